@@ -1,0 +1,39 @@
+// Turns wasm-bindgen's no-modules script, which has one global instance, into a module whose
+// `instantiate` makes a new instance on each call.
+import { Failure } from "./run.mjs";
+
+export function wrapGlue(script) {
+  const body = edit(script, [
+    [/^let wasm_bindgen = \(function\(exports\) \{\n/, ""],
+    // The asynchronous loader is ours, and a bundler cannot drop functions nested in another.
+    [/^ {4}let script_src;\n.*?^ {4}\}\n/ms, ""],
+    [/^ {4}async function __wbg_\w+\(.*?^ {4}\}\n/gms, ""],
+    [/^ {4}function initSync\(.*?^ {4}\}\n/ms, ""],
+    [/^ {4}return Object\.assign\(__wbg_init,.*/ms, ""],
+  ]);
+  return `export function instantiate(module, host) {
+    const exports = {};
+${body}
+    exports.memory = __wbg_finalize_init(new WebAssembly.Instance(module, __wbg_get_imports()), module).memory;
+    return exports;
+}
+`;
+}
+
+export function wrapGlueTypes(declarations) {
+  const exported = edit(declarations, [[/^declare namespace wasm_bindgen \{\n(.*?)^\}\n.*/ms, "$1"]]);
+  return `${exported}
+export type Exports = Omit<typeof import("./glue.js"), "instantiate"> & { memory: WebAssembly.Memory };
+
+/** Makes a new instance. Rust imports declared with \`js_namespace = host\` resolve to \`host\`. */
+export function instantiate(module: WebAssembly.Module, host?: object): Exports;
+`;
+}
+
+function edit(text, edits) {
+  return edits.reduce((current, [pattern, replacement]) => {
+    const edited = current.replace(pattern, replacement);
+    if (edited === current) throw new Failure(`wasm-bindgen's output no longer matches ${pattern}`);
+    return edited;
+  }, text);
+}
