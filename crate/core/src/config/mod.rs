@@ -1,0 +1,2 @@
+mod limits;
+pub use limits::{Limits, OnFull, Retry};

@@ -1,0 +1,172 @@
+//! Strict reading of JSON objects: options, ops, tool arguments and journal events.
+//!
+//! Each getter takes its field out and notes the first problem instead of returning it, so a reader
+//! of many fields is a plain list of calls. A problem names the field and never quotes its value,
+//! which could be a key.
+
+use std::borrow::Cow;
+
+use crate::event::Name;
+use crate::json::{Fields, Json, JsonValue, quote};
+use crate::names::Named;
+use crate::text::Text;
+
+pub(crate) struct ObjectReader<'a> {
+    fields: Vec<(Cow<'a, str>, Json<'a>)>,
+    problem: Option<String>,
+}
+
+impl<'a> ObjectReader<'a> {
+    pub fn new(fields: Fields<'a>) -> ObjectReader<'a> {
+        let fields = fields.0.into_iter().map(|(key, value)| (key.string().unwrap_or_default(), value));
+        ObjectReader { fields: fields.collect(), problem: None }
+    }
+
+    pub fn parse(text: &'a str) -> Result<ObjectReader<'a>, String> {
+        match Json::parse(text) {
+            Ok(json) if json.is_object() => Ok(ObjectReader::new(json.fields())),
+            Ok(_) => Err("expected a JSON object".into()),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    /// The first problem, counting any field that nobody took.
+    pub fn finish(mut self) -> Result<(), String> {
+        // A misspelt field explains a missing one better than the reverse.
+        if let Some((key, _)) = self.fields.iter().find(|(_, value)| !value.is_null()) {
+            let also = self.problem.map(|problem| format!(", and `{problem}")).unwrap_or_default();
+            self.problem = Some(format!("{key}` is unknown{also}"));
+        }
+        self.finish_ignoring_rest()
+    }
+
+    pub fn finish_ignoring_rest(self) -> Result<(), String> {
+        self.problem.map_or(Ok(()), |problem| Err(format!("`{problem}")))
+    }
+
+    /// Notes that `key` is wrong, as in "`key` must be a string".
+    pub fn reject(&mut self, key: &str, why: &str) {
+        self.problem.get_or_insert_with(|| format!("{key}` {why}"));
+    }
+
+    /// Notes that `key` is missing unless it is there to take.
+    pub fn require(&mut self, key: &str) -> &mut Self {
+        if !self.fields.iter().any(|(name, value)| name == key && !value.is_null()) {
+            self.reject(key, "is required");
+        }
+        self
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<Json<'a>> {
+        let index = self.fields.iter().rposition(|(name, _)| name == key)?;
+        Some(self.fields.swap_remove(index).1).filter(|value| !value.is_null())
+    }
+
+    fn take_if(&mut self, key: &str, fits: fn(Json<'a>) -> bool, otherwise: &str) -> Option<Json<'a>> {
+        let value = self.take(key)?;
+        if !fits(value) {
+            self.reject(key, otherwise);
+            return None;
+        }
+        Some(value)
+    }
+
+    fn take_string(&mut self, key: &str) -> Option<Json<'a>> {
+        self.take_if(key, |value| value.escaped().is_some(), "must be a string")
+    }
+
+    pub fn string(&mut self, key: &str) -> Option<Cow<'a, str>> {
+        self.take_string(key)?.string()
+    }
+
+    pub fn name(&mut self, key: &str) -> Option<Name> {
+        self.string(key).map(|name| Name::from(&*name))
+    }
+
+    pub fn text(&mut self, key: &str) -> Option<Text> {
+        self.take_string(key)?.escaped().map(Text::from_escaped)
+    }
+
+    pub fn value(&mut self, key: &str) -> Option<JsonValue> {
+        self.take(key).map(JsonValue::from)
+    }
+
+    pub fn bool(&mut self, key: &str) -> Option<bool> {
+        self.take_if(key, |value| value.bool().is_some(), "must be true or false")?.bool()
+    }
+
+    pub fn flag(&mut self, key: &str) -> bool {
+        self.bool(key).unwrap_or(false)
+    }
+
+    pub fn count(&mut self, key: &str) -> Option<u64> {
+        let value = self.take(key)?;
+        let whole = || value.number().filter(|number| *number >= 0.0 && *number == number.floor());
+        let count = value.source().parse().ok().or_else(|| whole().map(|number| number as u64));
+        if count.is_none() {
+            self.reject(key, "must be a whole number, 0 or more");
+        }
+        count
+    }
+
+    pub fn word<T: Named>(&mut self, key: &str) -> Option<T> {
+        self.choice(key, T::WORDS).map(|index| T::VALUES[index])
+    }
+
+    pub fn choice(&mut self, key: &str, words: &[&str]) -> Option<usize> {
+        let word = self.take(key)?.string();
+        let index = words.iter().position(|known| word.as_deref() == Some(known));
+        if index.is_none() {
+            let words: Vec<String> = words.iter().map(|word| quote(word)).collect();
+            self.reject(key, &format!("must be one of {}", words.join(", ")));
+        }
+        index
+    }
+
+    pub fn list(&mut self, key: &str) -> Option<Vec<Json<'a>>> {
+        self.take_if(key, Json::is_array, "must be a list").map(Json::elements)
+    }
+
+    pub fn names(&mut self, key: &str) -> Option<Vec<Name>> {
+        let mut names = Vec::new();
+        for element in self.list(key)? {
+            match element.string() {
+                Some(name) => names.push(Name::from(&*name)),
+                None => self.reject(key, "must be a list of strings"),
+            }
+        }
+        Some(names)
+    }
+
+    /// Reads the object under `key`, whose problems become this one's.
+    pub fn object<T>(&mut self, key: &str, read: impl FnOnce(&mut ObjectReader<'a>) -> T) -> Option<T> {
+        let value = self.take(key)?;
+        Some(self.nested(key, value, read))
+    }
+
+    pub fn nested<T>(&mut self, key: &str, value: Json<'a>, read: impl FnOnce(&mut ObjectReader<'a>) -> T) -> T {
+        let mut inner = self.enter(key, value);
+        let result = read(&mut inner);
+        self.leave(key, inner);
+        result
+    }
+
+    fn enter(&mut self, key: &str, value: Json<'a>) -> ObjectReader<'a> {
+        if !value.is_object() {
+            self.reject(key, "must be an object");
+        }
+        ObjectReader::new(value.fields())
+    }
+
+    fn leave(&mut self, key: &str, inner: ObjectReader<'a>) {
+        if let Err(problem) = inner.finish() {
+            self.problem.get_or_insert_with(|| format!("{key}.{}", &problem[1..]));
+        }
+    }
+
+    /// Takes every remaining field, for an object that maps names to things.
+    pub fn entries(&mut self) -> Vec<(Cow<'a, str>, Json<'a>)> {
+        self.fields.retain(|(_, value)| !value.is_null());
+        std::mem::take(&mut self.fields)
+    }
+}

@@ -1,0 +1,64 @@
+import { describe, RipienoError } from "../error.ts";
+import type { ModelOptions, SessionOptions } from "../options.ts";
+import { isStandard, toJsonSchema } from "../schema.ts";
+import type { Tool } from "../tool.ts";
+
+// The core checks every option. This only puts them into JSON, where a function becomes `true`.
+
+function mapValues<T>(record: Record<string, T> | undefined, map: (value: T, key: string) => unknown): unknown {
+  if (typeof record !== "object" || record === null || Array.isArray(record)) return record;
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, value && map(value, key)]));
+}
+
+function describeModel(model: ModelOptions): unknown {
+  const headers = model?.headers;
+  if (typeof headers !== "object" || headers === null) return model;
+  const isAsked = headers instanceof Headers || Object.values(headers).some((value) => typeof value === "function");
+  return isAsked ? { ...model, headers: true } : model;
+}
+
+function describeTool(tool: Tool, name: string): unknown {
+  const { parameters, needsApproval } = tool;
+  const hostValidates = isStandard(parameters);
+  return {
+    ...tool,
+    execute: typeof tool.execute === "function" || undefined,
+    parameters: toJsonSchema(parameters, `tools.${name}.parameters`),
+    hostValidates,
+    // Screening validates first, so that nobody is asked to approve a call that cannot run.
+    needsApproval: typeof needsApproval === "function" || (hostValidates && needsApproval) ? "ask" : needsApproval,
+  };
+}
+
+export function configJson(options: SessionOptions): string {
+  const { store, tools, model, models } = options ?? {};
+  if (store && !(typeof store.read === "function" && typeof store.append === "function")) {
+    throw new RipienoError("invalid_config", "`store` must have the functions read and append");
+  }
+  const described = {
+    ...options,
+    model: describeModel(model),
+    models: mapValues(models, describeModel),
+    tools: mapValues(tools, describeTool),
+    store: store && true,
+    inBrowser: "document" in globalThis || typeof Reflect.get(globalThis, "importScripts") === "function",
+  };
+  return toJson(described, "invalid_config", (_, value) => {
+    if (typeof value === "function") return true;
+    // JSON would make these null, which reads as "use the default".
+    if (typeof value === "number" && !Number.isFinite(value)) return value > 0 ? Number.MAX_SAFE_INTEGER : `${value}`;
+    return value;
+  });
+}
+
+export function toJson(
+  value: unknown,
+  code: RipienoError["code"],
+  replacer?: (key: string, value: unknown) => unknown,
+): string {
+  try {
+    return JSON.stringify(value, replacer);
+  } catch (cause) {
+    throw new RipienoError(code, `Only JSON values can be passed: ${describe(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,137 @@
+import { instantiate } from "#glue/core";
+import { load } from "#wasm/core";
+import { describe, RipienoError } from "../error.ts";
+import type { SessionEvent } from "../session-types.ts";
+import type { Order, Outcome } from "./messages.ts";
+
+type Exports = ReturnType<typeof instantiate>;
+type Output = Order | SessionEvent;
+
+const LOAD_BATCH_CHARS = 1 << 18;
+let encoder: TextEncoder | undefined;
+
+export function utf8(text: string): Uint8Array {
+  encoder ??= new TextEncoder();
+  return encoder.encode(text);
+}
+
+export function unwrap<T>(outcome: Outcome<T>): T {
+  if (outcome.error) throw new RipienoError(outcome.error.code, outcome.error.message);
+  return outcome.ok;
+}
+
+/**
+ * One wasm instance, which holds one session or one replay.
+ *
+ * The module never calls user code. It only adds to `outputs`, which the owner drains once the call has
+ * returned, so a listener or a tool is free to call back in.
+ */
+export class Instance {
+  readonly outputs: Output[] = [];
+  /** The agent whose response is being fed in, and so the writer of any delta. */
+  streaming = "";
+  /** Set by a trap, after which the instance's memory cannot be trusted. */
+  crash: RipienoError | undefined;
+  readonly wasm: Exports;
+  /** The response headers that the core reads. */
+  readonly headFields: string[];
+  #panic = "";
+
+  static async create(): Promise<Instance> {
+    return new Instance(await load());
+  }
+
+  private constructor(module: WebAssembly.Module) {
+    const { outputs } = this;
+    this.wasm = instantiate(module, {
+      now: (): number => Date.now(),
+      batch: (json: string): void => {
+        for (const output of JSON.parse(json) as Output[]) outputs.push(output);
+      },
+      append: (id: number, stored: number, lines: string): void => {
+        outputs.push({ order: "append", id, stored, lines: lines.split("\n") });
+      },
+      deltas: (reasoning: boolean, text: string, ends: Uint32Array): void => {
+        const type = reasoning ? "reasoning_delta" : "text_delta";
+        for (let index = 0, start = 0; index < ends.length; start = ends[index++] as number) {
+          outputs.push({ type, agent: this.streaming, text: text.slice(start, ends[index]) });
+        }
+      },
+      delta: (reasoning: boolean, text: string): void => {
+        outputs.push({ type: reasoning ? "reasoning_delta" : "text_delta", agent: this.streaming, text });
+      },
+      matches: (pattern: string, text: string): boolean => {
+        try {
+          return new RegExp(pattern, "u").test(text);
+        } catch {
+          // A pattern in another dialect is no fault of the value.
+          return true;
+        }
+      },
+      panicked: (message: string): void => {
+        this.#panic = message;
+      },
+    });
+    this.headFields = this.wasm.start().split(",");
+  }
+
+  /** Notes that a call trapped, and returns the error that stands for it from now on. */
+  trapped(cause: unknown): RipienoError {
+    const message = `The session crashed (${this.#panic || describe(cause)}). Restore it from its store to go on.`;
+    this.crash ??= new RipienoError("internal_agent_died", message, { cause });
+    return this.crash;
+  }
+
+  call<T>(use: (wasm: Exports) => T): T {
+    if (this.crash) throw this.crash;
+    try {
+      return use(this.wasm);
+    } catch (cause) {
+      throw this.trapped(cause);
+    }
+  }
+
+  /** Calls an export that answers with an `Outcome` as JSON. */
+  ask<T>(use: (wasm: Exports) => string): T {
+    return unwrap(JSON.parse(this.call(use)) as Outcome<T>);
+  }
+
+  query<T>(what: string, seq: number, detail = ""): T {
+    return this.ask((wasm) => wasm.query(what, seq, detail));
+  }
+
+  /** Folds a journal in, and returns how many entries it had. */
+  async load(lines: Iterable<string> | AsyncIterable<string>): Promise<number> {
+    let batch = "";
+    let count = 0;
+    const flush = (): void => {
+      this.ask((wasm) => wasm.load(utf8(batch)));
+      batch = "";
+    };
+    const add = (line: string): void => {
+      if (typeof line !== "string") throw new RipienoError("invalid_journal", `line ${count + 1} is not a string`);
+      count++;
+      batch += line.endsWith("\n") ? line : `${line}\n`;
+      if (batch.length > LOAD_BATCH_CHARS) flush();
+    };
+    // `for await` would cost a plain list a microtask per line.
+    if (Symbol.asyncIterator in lines) for await (const line of lines) add(line);
+    else for (const line of lines) add(line);
+    flush();
+    return count;
+  }
+
+  /** The journal's lines, up to the one that holds event `seq`, read a page at a time. */
+  lines(seq: number): Iterable<string> {
+    const page = (from: number): string => this.call((wasm) => wasm.lines(from, seq));
+    return {
+      *[Symbol.iterator]() {
+        for (let read = 0, text = page(0); text; text = page(read)) {
+          const lines = text.split("\n");
+          read += lines.length;
+          yield* lines;
+        }
+      },
+    };
+  }
+}

@@ -1,0 +1,173 @@
+import { describe, type RipienoError } from "../error.ts";
+import { admit } from "../host/admit.ts";
+import { fetchModel } from "../host/fetch.ts";
+import { runTool } from "../host/tools.ts";
+import type { SessionOptions } from "../options.ts";
+import { type StandardSchema, validate } from "../schema.ts";
+import type { SessionEvent } from "../session-types.ts";
+import { toJson } from "./config.ts";
+import { type Instance, unwrap, utf8 } from "./instance.ts";
+import { DONE, FAILED, type Order, type Outcome, type Signal } from "./messages.ts";
+
+export type Listener = (event: SessionEvent) => void;
+
+/** A longer delay overflows, and fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const NOTHING = /* @__PURE__ */ new Uint8Array();
+
+/** Carries out a session's orders, and hands its events to listeners: in order, and never nested. */
+export class Runtime {
+  readonly instance: Instance;
+  readonly options: SessionOptions;
+  /** How to cancel each operation in flight. */
+  readonly cancels: Map<number, { abort(): void }> = new Map();
+  /** The Standard Schema of each agent's output, which only its own library can check in full. */
+  readonly outputSchemas: Map<string, StandardSchema> = new Map();
+  readonly endListeners: Set<() => void> = new Set();
+  ended = false;
+  /** The last stored event that a new listener will not get. */
+  emitted = 0;
+  // Replaced, never changed, so that a listener may subscribe or leave during an event.
+  #listeners: Listener[] = [];
+  readonly #replies: Map<number, (outcome: Outcome<unknown>) => void> = new Map();
+  #lastCommand = 0;
+  #draining = false;
+
+  constructor(instance: Instance, options: SessionOptions) {
+    this.instance = instance;
+    this.options = options;
+  }
+
+  listen(listener: Listener): () => void {
+    const own: Listener = listener.bind(undefined);
+    this.#setListeners([...this.#listeners, own]);
+    return () => this.#setListeners(this.#listeners.filter((other) => other !== own));
+  }
+
+  #setListeners(listeners: Listener[]): void {
+    this.#listeners = listeners;
+    if (this.instance.crash) return;
+    // With nobody listening, the core does not write events out.
+    const skipped = this.instance.call((wasm) => wasm.observe(listeners.length > 0));
+    this.emitted = Math.max(this.emitted, skipped);
+  }
+
+  async command<T>(verb: string, agent: string, input: unknown = {}): Promise<T> {
+    const json = utf8(toJson(input, "invalid_input"));
+    const id = ++this.#lastCommand;
+    const outcome = new Promise<Outcome<unknown>>((resolve) => this.#replies.set(id, resolve));
+    this.#enter((wasm) => wasm.command(id, verb, String(agent), json));
+    return unwrap(await outcome) as T;
+  }
+
+  /** Tells the core how operation `id` came out. The core drops word of one that it has cancelled. */
+  signal(id: number, signal: Signal, text = ""): void {
+    this.#enter((wasm) => wasm.signal(id, signal, text ? utf8(text) : NOTHING));
+  }
+
+  settle(id: number, signal: Signal, text?: string): void {
+    this.cancels.delete(id);
+    this.signal(id, signal, text);
+  }
+
+  /** The path of every streamed byte, so it allocates nothing. */
+  feed(id: number, agent: string, chunk: Uint8Array): void {
+    const { instance } = this;
+    instance.streaming = agent;
+    try {
+      if (!instance.crash) instance.wasm.chunk(id, chunk);
+    } catch (cause) {
+      instance.trapped(cause);
+    }
+    this.#drain();
+  }
+
+  #enter(use: (wasm: Instance["wasm"]) => void): void {
+    try {
+      this.instance.call(use);
+    } catch {
+      // The instance has noted the crash, and draining passes it on.
+    }
+    this.#drain();
+  }
+
+  #drain(): void {
+    if (this.#draining) return;
+    this.#draining = true;
+    const { outputs } = this.instance;
+    for (let index = 0; index < outputs.length && !this.instance.crash; index++) {
+      const output = outputs[index] as Order | SessionEvent;
+      if ("order" in output) this.#obey(output);
+      else this.#emit(output);
+    }
+    outputs.length = 0;
+    this.#draining = false;
+    if (this.instance.crash) this.#abandon(this.instance.crash);
+  }
+
+  #emit(event: SessionEvent): void {
+    if ("seq" in event && event.seq > this.emitted) this.emitted = event.seq;
+    for (const listener of this.#listeners) {
+      try {
+        const returned: unknown = listener(event);
+        if (returned instanceof Promise) returned.catch(reportListener);
+      } catch (error) {
+        reportListener(error);
+      }
+    }
+  }
+
+  #obey(order: Order): void {
+    if (order.order === "ended") return void this.#end();
+    const { id } = order;
+    if (order.order === "reply") {
+      this.#replies.get(id)?.(order);
+      this.#replies.delete(id);
+    } else if (order.order === "cancel") {
+      const operation = this.cancels.get(id);
+      this.cancels.delete(id);
+      operation?.abort();
+    } else if (!this.instance.wasm.wanted(id)) {
+      // A listener stopped the work between the order and now.
+    } else if (order.order === "sleep") {
+      const timer = setTimeout(() => this.settle(id, DONE), Math.min(order.ms, MAX_TIMER_MS));
+      this.cancels.set(id, { abort: () => clearTimeout(timer) });
+    } else {
+      this.#perform(order).catch((error: unknown) => this.settle(id, FAILED, describe(error)));
+    }
+  }
+
+  #perform(order: Exclude<Order, { order: "ended" | "reply" | "cancel" | "sleep" }>): Promise<void> {
+    if (order.order === "fetch") return fetchModel(this, order);
+    if (order.order === "admit") return admit(this, order);
+    if (order.order === "append" || order.order === "check") return this.#confirm(order);
+    return runTool(this, order);
+  }
+
+  async #confirm(order: Extract<Order, { order: "append" | "check" }>): Promise<void> {
+    if (order.order === "append") await this.options.store?.append(order.lines, order.stored);
+    else {
+      const schema = this.outputSchemas.get(order.agent);
+      if (schema) await validate(schema, order.output);
+    }
+    this.settle(order.id, DONE);
+  }
+
+  #end(): void {
+    this.ended = true;
+    for (const listener of this.endListeners) listener();
+  }
+
+  #abandon(crash: RipienoError): void {
+    const operations = [...this.cancels.values()];
+    this.cancels.clear();
+    for (const operation of operations) operation.abort();
+    for (const reply of this.#replies.values()) reply({ error: crash });
+    this.#replies.clear();
+    this.#end();
+  }
+}
+
+function reportListener(error: unknown): void {
+  console.error("A Ripieno listener threw:", error);
+}

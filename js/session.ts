@@ -1,0 +1,123 @@
+import { configJson } from "./core/config.ts";
+import { eventFeed } from "./core/event-feed.ts";
+import { Instance, utf8 } from "./core/instance.ts";
+import { Runtime } from "./core/runtime.ts";
+import { StateCache } from "./core/state-cache.ts";
+import { describe, RipienoError } from "./error.ts";
+import type { Answer, SessionState } from "./generated/types.ts";
+import type { SessionOptions } from "./options.ts";
+import { isStandard, type Schema, toJsonSchema, validate } from "./schema.ts";
+import type { RunResult, Session } from "./session-types.ts";
+import type { Store } from "./store.ts";
+import type { ToolLog } from "./tool.ts";
+
+const ROOT = "/root";
+
+/** Starts a session, or restores the one in `options.store`. Either way nothing runs until it is asked to. */
+export async function createSession(options: SessionOptions): Promise<Session> {
+  const config = utf8(configJson(options));
+  const instance = await Instance.create();
+  const stored = options.store ? await restore(instance, options.store) : 0;
+  const [high = 0, low = 0] = crypto.getRandomValues(new Uint32Array(2));
+  instance.ask((wasm) => wasm.open(config, stored, high, low));
+
+  const runtime = new Runtime(instance, options);
+  const session = sessionOn(runtime);
+  const log: ToolLog = {
+    read: (name) => instance.query("tool_state", lastSeq(instance), name),
+    write: (name, data, agent = ROOT) => runtime.command("tool_state", agent, { name, data }),
+  };
+  try {
+    for (const tool of Object.values(options.tools ?? {})) if (tool?.attach) await tool.attach(log);
+  } catch (error) {
+    await session.suspend();
+    throw error;
+  }
+  return session;
+}
+
+async function restore(instance: Instance, store: Store): Promise<number> {
+  try {
+    return await instance.load(await store.read());
+  } catch (cause) {
+    if (cause instanceof RipienoError) throw cause;
+    throw new RipienoError("store_error", `The store could not be read: ${describe(cause)}`, { cause });
+  }
+}
+
+function lastSeq(instance: Instance): number {
+  return instance.call((wasm) => wasm.last_seq());
+}
+
+function refuseIfAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw new RipienoError("interrupted", "The signal was already aborted.", { cause: signal.reason });
+}
+
+function sessionOn(runtime: Runtime): Session {
+  const { instance } = runtime;
+  const states = new StateCache(instance);
+  const state = (): SessionState => states.at(lastSeq(instance));
+  const end = async (verb: string): Promise<void> => {
+    // A crashed session has already let go of everything.
+    if (!instance.crash) await runtime.command(verb, ROOT);
+  };
+
+  /** Waits for an agent's answer, with its schema and its signal in force meanwhile. */
+  async function answer<Output>(
+    verb: string,
+    agent: string,
+    input: object,
+    schema: Schema | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<RunResult<Output>> {
+    const stop = (): void => void runtime.command("stop", agent).catch(() => {});
+    if (signal?.aborted) stop();
+    signal?.addEventListener("abort", stop);
+    if (isStandard(schema)) runtime.outputSchemas.set(agent, schema);
+    try {
+      const result = await runtime.command<Answer>(verb, agent, input);
+      if (isStandard(schema)) {
+        result.output = await validate(schema, result.output).catch((cause: unknown) => {
+          throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, { cause });
+        });
+      }
+      return result as RunResult<Output>;
+    } finally {
+      signal?.removeEventListener("abort", stop);
+      if (schema && runtime.outputSchemas.get(agent) === schema) runtime.outputSchemas.delete(agent);
+    }
+  }
+
+  const session: Omit<Session, typeof Symbol.asyncDispose> = {
+    async run(input, { output, signal, ...rest } = {}) {
+      refuseIfAborted(signal);
+      const content = Array.isArray(input) ? { items: input } : { text: input };
+      return answer("run", ROOT, { ...rest, ...content, output: toJsonSchema(output, "`output`") }, output, signal);
+    },
+    async spawn({ output, signal, ...rest }) {
+      refuseIfAborted(signal);
+      const path = await runtime.command<string>("spawn", ROOT, { ...rest, output: toJsonSchema(output, "`output`") });
+      const result = answer<never>("result", path, {}, output, signal);
+      // A caller that only wants the path must not get an unhandled rejection.
+      result.catch(() => {});
+      return { path, result };
+    },
+    async resume({ output, signal } = {}) {
+      refuseIfAborted(signal);
+      return answer("resume", ROOT, {}, output, signal);
+    },
+    submit: (op, agent = ROOT, options = {}) => runtime.command("submit", agent, { ...options, op }),
+    on: (listener) => runtime.listen(listener),
+    events: (options) => eventFeed(runtime, options),
+    agents: () => state().agents.slice(),
+    state,
+    transcript: (agent = ROOT) => instance.query("transcript", lastSeq(instance), String(agent)),
+    journal: () => instance.lines(lastSeq(instance)),
+    stop: () => end("stop"),
+    suspend: () => end("suspend"),
+    close: () => end("close"),
+  };
+  // Compilers that lower `await using` for hosts without the symbol look for the registered one.
+  const dispose = Symbol.asyncDispose ?? Symbol.for("Symbol.asyncDispose");
+  return Object.assign(session, { [dispose]: session.close }) as Session;
+}
