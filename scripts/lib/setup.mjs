@@ -78,7 +78,7 @@ function browserInstallers() {
 export async function ensureTestRunner() {
   const program = "wasm-bindgen-test-runner";
   const [, version] = readFileSync(join(root, "Cargo.lock"), "utf8").match(
-    /name = "wasm-bindgen"\s+version = "(.+)"/,
+    /name = "wasm-bindgen-shared"\s+version = "(.+)"/,
   );
   const prefix = join(cache, `wasm-bindgen-${version}`);
   const runner = join(prefix, "bin", program + (process.platform === "win32" ? ".exe" : ""));

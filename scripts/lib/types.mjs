@@ -1,7 +1,8 @@
 // Emits the package's declaration files.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { cache, dist, filesUnder, replaceFolder, root } from "./files.mjs";
+import { manifest } from "./bundle.mjs";
+import { cache, dist, replaceFolder, root } from "./files.mjs";
 import { runTool } from "./run.mjs";
 
 const output = join(dist, "types");
@@ -20,24 +21,38 @@ export async function buildTypes() {
   }
 }
 
+/** Ships what the entry points' declarations lead to. Internal modules' may name packages that users lack. */
 function publish() {
-  const own = filesUnder(emitted).map((file) => {
-    const path = join(output, relative(emitted, file));
-    return { path, contents: withPortableImports(readFileSync(file, "utf8"), path) };
-  });
-  const copies = Object.entries(vendored).map(([name, path]) => ({
-    path,
-    contents: readFileSync(join(root, "node_modules", name, "dist/index.d.ts")),
-  }));
-  replaceFolder(output, [...own, ...copies]);
+  const files = new Map();
+  const add = (path, source = join(emitted, relative(output, path))) => {
+    if (files.has(path) || !existsSync(source)) return;
+    files.set(path, "");
+    const text = readFileSync(source, "utf8").replace(
+      /(from |import\(|import )"([^"]+)"/g,
+      (_, keyword, specifier) => {
+        return `${keyword}"${follow(specifier, path)}"`;
+      },
+    );
+    files.set(path, text);
+  };
+  // Returns the specifier in the `.js` form that every module resolution mode accepts.
+  const follow = (specifier, importer) => {
+    const target = locate(specifier, importer);
+    if (!target) return specifier;
+    add(target, vendored[specifier] && join(root, "node_modules", specifier, "dist/index.d.ts"));
+    const path = relative(dirname(importer), target)
+      .replaceAll("\\", "/")
+      .replace(/\.d\.ts$/, ".js");
+    return path.startsWith(".") ? path : `./${path}`;
+  };
+  for (const { types } of Object.values(manifest.exports)) if (types) add(join(root, types));
+  replaceFolder(
+    output,
+    [...files].map(([path, contents]) => ({ path, contents })),
+  );
 }
 
-/** Rewrites specifiers to the `.js` form that every module resolution mode accepts. */
-function withPortableImports(text, path) {
-  return text.replace(/(from |import\(|import )"([^"]+)"/g, (whole, keyword, specifier) => {
-    if (specifier.startsWith(".")) return `${keyword}"${specifier.replace(/\.tsx?$/, ".js")}"`;
-    if (!vendored[specifier]) return whole;
-    const target = relative(dirname(path), vendored[specifier]).replaceAll("\\", "/");
-    return `${keyword}"./${target.replace(/\.d\.ts$/, ".js")}"`;
-  });
+function locate(specifier, importer) {
+  if (!specifier.startsWith(".")) return vendored[specifier];
+  return join(dirname(importer), specifier.replace(/\.(tsx?|js)$/, ".d.ts"));
 }
