@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::json::Json;
+use crate::json::{Json, has_lone_surrogate};
 
 /// A string that is cheap to clone, held as a JSON literal.
 ///
@@ -35,10 +35,7 @@ impl Text {
 
     fn from_literal(literal: Box<RawValue>) -> Text {
         let text = Text(literal.into());
-        // Providers reject a lone surrogate, which only an escape can spell.
-        let bytes = text.literal().as_bytes();
-        let is_surrogate = |at: usize| matches!(bytes.get(at + 1..at + 3), Some(b"ud" | b"uD"));
-        if memchr::memchr_iter(b'\\', bytes).any(is_surrogate) { Text::from(&*text.decode()) } else { text }
+        if has_lone_surrogate(text.literal()) { Text::from(&*text.decode()) } else { text }
     }
 
     /// The text itself. Borrowed unless it holds an escape.

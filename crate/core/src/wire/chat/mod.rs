@@ -1,0 +1,8 @@
+//! OpenAI-compatible Chat Completions.
+
+mod details;
+mod request;
+mod stream;
+
+pub use request::write;
+pub use stream::Stream;
