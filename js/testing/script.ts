@@ -1,6 +1,6 @@
-import { RipienoError } from "../error.ts";
 import type { Usage } from "../generated/types.ts";
 import type { ScriptedRequest } from "./request.ts";
+import { amount, boolean, type Check, isObject, listOf, must, objectOf, reject, string } from "./shape.ts";
 import { checkTemplates } from "./template.ts";
 
 /** A way for one attempt to go wrong. */
@@ -49,42 +49,6 @@ export type ScriptFunction = (request: ScriptedRequest) => Step | string | Promi
 /** A bare list is the root's steps, and a bare string is a step with only text. */
 export type Script = StepsByAgent | (Step | string)[] | ScriptFunction;
 
-type Check = (value: unknown, at: string) => void;
-
-function reject(at: string, problem: string): never {
-  throw new RipienoError("invalid_config", `${at} ${problem}`);
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function must(test: (value: unknown) => boolean, expected: string): Check {
-  return (value, at) => test(value) || reject(at, `must be ${expected}`);
-}
-
-function listOf(check: Check): Check {
-  return (value, at) => {
-    if (!Array.isArray(value)) reject(at, "must be a list");
-    for (const [index, entry] of value.entries()) check(entry, `${at}[${index}]`);
-  };
-}
-
-function objectOf(fields: Record<string, Check>, required?: string): Check {
-  return (value, at) => {
-    if (!isObject(value)) reject(at, "must be an object");
-    if (required && value[required] === undefined) reject(at, `needs \`${required}\``);
-    for (const [key, field] of Object.entries(value)) {
-      if (!Object.hasOwn(fields, key))
-        reject(at, `has the unknown key \`${key}\`; use ${Object.keys(fields).join(", ")}`);
-      if (field !== undefined) fields[key]?.(field, `${at}.${key}`);
-    }
-  };
-}
-
-const string = must((value) => typeof value === "string", "a string");
-const boolean = must((value) => typeof value === "boolean", "true or false");
-const amount = must((value) => Number.isFinite(value) && Number(value) >= 0, "a number, 0 or more");
 const status = must((value) => /^[45]\d\d$/.test(JSON.stringify(value)), "an HTTP status from 400 to 599");
 const text: Check = (value, at) => (Array.isArray(value) ? listOf(string) : string)(value, at);
 

@@ -1,0 +1,52 @@
+import type { StoredEvent } from "ripieno";
+import type { Lesson, Trigger } from "./format.ts";
+
+export interface Caption {
+  /** The event from which it applies. */
+  seq: number;
+  /** That event's agent. */
+  agent: string;
+  text: string;
+}
+
+function has(value: unknown, wanted: unknown): boolean {
+  if (typeof wanted !== "object" || wanted === null) return value === wanted;
+  if (typeof value !== "object" || value === null) return false;
+  return Object.entries(wanted).every(([key, field]) => has(Reflect.get(value, key), field));
+}
+
+/** Fed a session's events in order, it gives the entries whose trigger each one is. */
+export function watcher<T extends { on: Trigger }>(entries: T[]): (event: StoredEvent) => T[] {
+  const watched = entries.map((entry) => {
+    const { nth = 1, ...fields } = entry.on;
+    return { entry, fields, left: nth };
+  });
+  return (event) =>
+    watched.filter((one) => has(event, one.fields) && --one.left === 0).map((one) => one.entry);
+}
+
+/** Fed a session's events in order, it gives the caption that begins at each, if one does. */
+export function captioner(lesson: Lesson): (event: StoredEvent) => Caption | undefined {
+  const due = watcher(lesson.captions);
+  const nicknames = new Map<string, string>();
+  return (event) => {
+    const { seq, agent } = event;
+    if (event.type === "agent_spawned") nicknames.set(agent, event.nickname);
+    const text = due(event)
+      .map((caption) => caption.text)
+      .join(" ");
+    return text
+      ? { seq, agent, text: text.replaceAll("{nickname}", () => nicknames.get(agent) ?? "The root") }
+      : undefined;
+  };
+}
+
+export function captionsOf(lesson: Lesson, events: Iterable<StoredEvent>): Caption[] {
+  const captionFor = captioner(lesson);
+  return [...events].flatMap((event) => captionFor(event) ?? []);
+}
+
+/** A caption applies until the next one begins. */
+export function captionAt(captions: Caption[], seq: number): Caption | undefined {
+  return captions.findLast((caption) => caption.seq <= seq);
+}
