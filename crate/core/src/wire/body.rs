@@ -268,9 +268,9 @@ pub fn spoken(text: &Text) -> &str {
 }
 
 pub fn is_blank(text: &Text) -> bool {
-    let mut rest = text.escaped().as_bytes();
-    while let [b' ', after @ ..] | [b'\\', b'n' | b'r' | b't' | b'f', after @ ..] = rest {
-        rest = after;
+    let mut rest = text.escaped().trim_start();
+    while let [b'\\', b'n' | b'r' | b't' | b'f', ..] = rest.as_bytes() {
+        rest = rest[2..].trim_start();
     }
     rest.is_empty()
 }
