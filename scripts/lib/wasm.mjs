@@ -13,6 +13,7 @@ const modules = {
   // Every session has an instance of its own, so the default 1 MiB stack would be most of its memory.
   core: { folder: "crate/wasm", crate: "ripieno-wasm", stackBytes: 128 * 1024 },
   workspace: { folder: "crate/workspace", crate: "ripieno-workspace" },
+  search: { folder: "crate/workspace/search", crate: "ripieno-search", simd: true },
   roles: { folder: "crate/roles", crate: "ripieno-roles" },
   codex: { folder: "crate/codex", crate: "ripieno-codex" },
 };
@@ -53,7 +54,12 @@ export async function buildWasm(name, { release, names }) {
   await run("cargo", [...bindgen, input, folder, names ? "keep-names" : "strip-names"]);
   const bound = join(folder, "module_bg.wasm");
   if (release) {
-    const flags = ["-Os", ...(names ? ["-g"] : []), ...features.map((feature) => `--enable-${feature}`)];
+    const flags = [
+      "-Os",
+      ...(modules[name].simd ? ["--enable-simd"] : []),
+      ...(names ? ["-g"] : []),
+      ...features.map((feature) => `--enable-${feature}`),
+    ];
     await runTool("binaryen/bin/wasm-opt", [bound, "-o", bound, ...flags]);
   }
   const generated = (file) => readFileSync(join(folder, file), "utf8");
@@ -64,7 +70,7 @@ export async function buildWasm(name, { release, names }) {
 }
 
 /** Compiles one crate by itself, so that it gets none of the features that other crates turn on. */
-async function compile({ crate, stackBytes }) {
+async function compile({ crate, stackBytes, simd }) {
   const cargoHome = process.env.CARGO_HOME ?? join(homedir(), ".cargo");
   // Panic messages hold source paths. The last prefix that matches wins.
   const remapped = [
@@ -72,7 +78,9 @@ async function compile({ crate, stackBytes }) {
     [cargoHome, "cargo"],
     ...(await registryFolders(cargoHome)).map((folder) => [folder, "crates"]),
   ].map(([from, to]) => `--remap-path-prefix=${from}=${to}`);
-  const targetFolder = join(root, "target");
+  const flags = [...remapped, ...(simd ? ["-Ctarget-feature=+simd128"] : [])];
+  // Shared dependencies would otherwise be recompiled whenever the flags changed.
+  const targetFolder = join(root, simd ? "target/simd" : "target");
   await run(
     "cargo",
     [
@@ -80,7 +88,7 @@ async function compile({ crate, stackBytes }) {
       ...["--target", wasmTarget, "--target-dir", targetFolder],
       ...(stackBytes ? ["--", `-Clink-arg=-zstack-size=${stackBytes}`] : []),
     ],
-    { env: { CARGO_ENCODED_RUSTFLAGS: remapped.join("\x1f") } },
+    { env: { CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") } },
   );
   return join(targetFolder, wasmTarget, "wasm", `${crate.replaceAll("-", "_")}.wasm`);
 }
