@@ -1,0 +1,59 @@
+import type { TracerProvider } from "@opentelemetry/api";
+import { refuseUnknown } from "../bridge/known-options.ts";
+import { missingPeer } from "../bridge/peer.ts";
+import type { Session } from "../session-types.ts";
+import { SessionFacts } from "./facts.ts";
+import { SpanTree } from "./span-tree.ts";
+
+export interface TraceOptions {
+  /** Default: the global one. */
+  tracerProvider?: TracerProvider;
+  /** Records prompts, answers, tools' arguments and results, and error messages. Default false. */
+  captureContent?: boolean;
+  /** `gen_ai.provider.name`, or a function of the model's name. Default: the maker of the wire format. */
+  providerName?: string | ((model: string) => string);
+}
+
+/**
+ * Records spans for what the session does from now on, by OpenTelemetry's GenAI conventions. Tracing ends
+ * with the session, or when the function that this resolves to is called.
+ */
+export async function traceSession(session: Session, options: TraceOptions = {}): Promise<() => void> {
+  refuseUnknown("traceSession", options, { tracerProvider: true, captureContent: true, providerName: true });
+  const api = await import("@opentelemetry/api").catch((cause: unknown) => {
+    throw missingPeer("otel", "@opentelemetry/api", cause);
+  });
+  const facts = new SessionFacts();
+  const tree = new SpanTree(api, facts, options);
+
+  // A restored session recorded its models and its trace context earlier.
+  const feed = session.events();
+  for (let seen = 0; seen < session.state().seq; ) {
+    const { done, value } = await feed.next();
+    if (done) break;
+    if (!("seq" in value)) continue;
+    facts.learn(value);
+    seen = value.seq;
+  }
+  void feed.return?.();
+
+  const stopped = new AbortController();
+  // A listener is never late, so a run's spans have ended by the time that `run` resolves.
+  const off = session.on((event) => {
+    if (!("seq" in event)) return tree.noteDelta(event.agent);
+    facts.learn(event);
+    tree.record(event);
+  });
+  const stop = (): void => {
+    off();
+    stopped.abort();
+    tree.endAll(Date.now());
+  };
+  void ending(session, stopped.signal).then(stop, stop);
+  return stop;
+}
+
+/** Resolves when the session ends. A suspension leaves no event, but it ends every feed. */
+async function ending(session: Session, signal: AbortSignal): Promise<void> {
+  for await (const _ of session.events({ after: Number.MAX_SAFE_INTEGER, signal }));
+}
