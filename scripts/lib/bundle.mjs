@@ -1,6 +1,7 @@
 // The esbuild settings that the package, the viewer and the site share.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { build } from "esbuild";
 import { root } from "./files.mjs";
 import { glueFolder } from "./wasm.mjs";
 
@@ -39,19 +40,27 @@ function hostImports(host, wasmFolder) {
   const lastPart = (specifier) => specifier.split("/")[1];
   return {
     name: "host-imports",
-    setup(build) {
-      build.onResolve({ filter: /^ripieno(\/|$)/ }, ({ path }) => ({ path: entrySource(path) }));
-      build.onResolve({ filter: /^#file-store$/ }, () => ({
+    setup(bundler) {
+      bundler.onResolve({ filter: /^ripieno(\/|$)/ }, ({ path }) => ({ path: entrySource(path) }));
+      bundler.onResolve({ filter: /^#file-store$/ }, () => ({
         path: join(root, "js/stores", host === "node" ? "file.ts" : "file-unavailable.ts"),
       }));
-      build.onResolve({ filter: /^#glue\// }, ({ path }) => {
+      bundler.onResolve({ filter: /^#shell-thread$/ }, () => ({
+        path: join(root, `js/workspace/shell/thread.${host}.ts`),
+      }));
+      bundler.onResolve({ filter: /^#shell-source$/ }, () => ({ path: "shell-source", namespace: "shell" }));
+      bundler.onLoad({ filter: /./, namespace: "shell" }, async () => ({
+        contents: await shellSource(),
+        loader: "text",
+      }));
+      bundler.onResolve({ filter: /^#glue\// }, ({ path }) => {
         const glue = join(glueFolder(lastPart(path)), "glue.js");
         if (existsSync(glue)) return { path: glue };
         return { errors: [{ text: `build it first: node scripts/build.mjs --only wasm:${lastPart(path)}` }] };
       });
-      build.onResolve({ filter: /^#wasm\// }, ({ path }) => ({ path: lastPart(path), namespace: "wasm" }));
-      build.onResolve({ filter: /\.wasm$/, namespace: "wasm" }, ({ path }) => ({ path, external: true }));
-      build.onLoad({ filter: /./, namespace: "wasm" }, ({ path }) => ({
+      bundler.onResolve({ filter: /^#wasm\// }, ({ path }) => ({ path: lastPart(path), namespace: "wasm" }));
+      bundler.onResolve({ filter: /\.wasm$/, namespace: "wasm" }, ({ path }) => ({ path, external: true }));
+      bundler.onLoad({ filter: /./, namespace: "wasm" }, ({ path }) => ({
         contents: readFileSync(shim(`load.${host}.js`), "utf8").replace(
           "WASM_PATH",
           `${wasmFolder}/${path}.wasm`,
@@ -59,4 +68,15 @@ function hostImports(host, wasmFolder) {
       }));
     },
   };
+}
+
+/** The shell's worker as one script. It is started from a string, so that no bundler has to find a worker file. */
+async function shellSource() {
+  const { outputFiles } = await build({
+    ...bundleOptions({ host: "web" }),
+    entryPoints: ["js/workspace/shell/worker.ts"],
+    format: "iife",
+    minify: true,
+  });
+  return outputFiles[0].text;
 }

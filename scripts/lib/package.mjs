@@ -15,15 +15,14 @@ const entries = Object.keys(manifest.exports)
   .filter((entry) => existsSync(entry.in));
 
 export async function buildPackage() {
-  await buildShell();
   const problems = new Map();
+  await buildShell().catch(({ message }) => problems.set("shell", message));
   for (const host of hosts) {
     try {
       replaceFolder(join(dist, host), await bundle(host, entries));
     } catch (error) {
       if (!error.errors) throw error;
       await buildWorkingEntries(host, problems);
-      if (problems.size === 0) throw error;
     }
   }
   if (problems.size > 0) {
@@ -58,21 +57,26 @@ async function bundle(host, entryPoints) {
   return outputFiles;
 }
 
-// just-bash is larger than the rest of the package, so all hosts share one copy.
+// The shell is larger than the rest of the package, so the hosts share these files of dist/vendor.
+const vendored = {
+  "just-bash": "just-bash",
+  "just-bash/browser": "just-bash",
+  "#shell-source": "shell-source",
+};
+
 const sharedShell = {
   name: "shared-shell",
-  setup(build) {
-    build.onResolve({ filter: /^just-bash(\/browser)?$/ }, () => ({
-      path: "../vendor/just-bash.js",
-      external: true,
-    }));
+  setup(bundler) {
+    bundler.onResolve({ filter: /just-bash|#shell-source/ }, ({ path }) => {
+      return vendored[path] && { path: `../vendor/${vendored[path]}.js`, external: true };
+    });
   },
 };
 
 async function buildShell() {
   const { outputFiles } = await build({
     ...bundleOptions({ host: "web" }),
-    entryPoints: { "just-bash": "just-bash/browser" },
+    entryPoints: { "just-bash": "just-bash/browser", "shell-source": "#shell-source" },
     outdir: join(dist, "vendor"),
     minify: true,
   });

@@ -1,0 +1,3 @@
+/** The script of the worker that runs the shell. */
+declare const source: string;
+export default source;
