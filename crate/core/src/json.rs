@@ -14,22 +14,27 @@ use serde_json::value::RawValue;
 
 /// One valid JSON value, not yet interpreted. A missing value reads as `null`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Json<'a>(&'a RawValue);
+pub(crate) struct Json<'a>(&'a str);
 
 impl<'a> Json<'a> {
-    pub const NULL: Json<'static> = Json(RawValue::NULL);
+    pub const NULL: Json<'static> = Json("null");
 
     pub fn parse(text: &'a str) -> Result<Json<'a>, serde_json::Error> {
-        serde_json::from_str(text).map(Json)
+        serde_json::from_str(text)
+    }
+
+    /// Takes text that a scanner has found to be one value, with no space around it.
+    pub fn scanned(source: &'a str) -> Json<'a> {
+        Json(source)
     }
 
     /// The value as it was written.
     pub fn source(self) -> &'a str {
-        self.0.get()
+        self.0
     }
 
     pub fn is_null(self) -> bool {
-        self.source() == "null"
+        self.0.starts_with('n')
     }
 
     pub fn is_object(self) -> bool {
@@ -55,11 +60,16 @@ impl<'a> Json<'a> {
     }
 
     /// The inside of a string's literal, escapes and all.
+    #[inline(never)]
     pub fn escaped(self) -> Option<&'a str> {
-        self.source().strip_prefix('"')?.strip_suffix('"')
+        match self.0.as_bytes() {
+            [b'"', .., _] => self.0.get(1..self.0.len() - 1),
+            _ => None,
+        }
     }
 
     /// Like `escaped`, but empty for any other value.
+    #[inline(never)]
     pub fn word(self) -> &'a str {
         self.escaped().unwrap_or_default()
     }
@@ -88,13 +98,13 @@ impl<'a> Json<'a> {
 
 impl<'a> From<&'a RawValue> for Json<'a> {
     fn from(raw: &'a RawValue) -> Json<'a> {
-        Json(raw)
+        Json(raw.get())
     }
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json<'a>, D::Error> {
-        <&RawValue>::deserialize(deserializer).map(Json)
+        <&RawValue>::deserialize(deserializer).map(Json::from)
     }
 }
 
@@ -112,7 +122,7 @@ impl Unescaper {
     /// Appends the text that `escaped`, the inside of a valid literal, stands for.
     pub fn push(&mut self, mut escaped: &str, out: &mut String) {
         while !escaped.is_empty() {
-            let plain = memchr::memchr(b'\\', escaped.as_bytes()).unwrap_or(escaped.len());
+            let plain = escaped.bytes().position(|byte| byte == b'\\').unwrap_or(escaped.len());
             let (text, rest) = escaped.split_at(plain);
             if plain > 0 {
                 self.flush(out);
@@ -242,18 +252,18 @@ impl JsonValue {
     }
 
     pub(crate) fn view(&self) -> Json<'_> {
-        Json(&self.0)
+        Json(self.0.get())
     }
 }
 
 impl From<Json<'_>> for JsonValue {
     fn from(json: Json<'_>) -> JsonValue {
         // Valid JSON has line breaks only between tokens, and a journal line must have none.
-        let raw = match memchr::memchr2(b'\n', b'\r', json.source().as_bytes()) {
-            None => json.0.to_owned(),
-            Some(_) => RawValue::from_string(json.source().replace(['\n', '\r'], " ")).unwrap_or_default(),
+        let line = match memchr::memchr2(b'\n', b'\r', json.source().as_bytes()) {
+            None => json.source().to_owned(),
+            Some(_) => json.source().replace(['\n', '\r'], " "),
         };
-        JsonValue(raw.into())
+        JsonValue(RawValue::from_string(line).unwrap_or_default().into())
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::arguments::is_object;
 use super::lookup::{Lookup, hash, token};
+use super::pick::is_object;
 use super::{chat, join, messages, responses};
-use crate::json::{has_lone_surrogate, quote, unescape};
+use crate::json::{quote, unescape};
 use crate::{Api, Item, ItemKind, Part, Profile, Text};
 
 /// Everything that a request's JSON is made of. Cheap to clone, and written only when it is sent.
@@ -17,7 +17,8 @@ pub struct Body {
     pub cache_key: Text,
     /// What a fork took over from its parent. Its opaque state is never sent.
     pub inherited: Arc<[Arc<Item>]>,
-    /// The agent's own items. Each call's output follows that call's response, in call order.
+    /// The agent's own items. Each call's output follows that call's response, in call order, and is
+    /// `failed` if the call's arguments were not valid JSON.
     pub items: Vec<Arc<Item>>,
 }
 
@@ -43,6 +44,8 @@ impl Body {
         let mut entries: Vec<Entry<'_>> = Vec::with_capacity(self.inherited.len() + self.items.len());
         // Providers reject reasoning that led to nothing, so it waits for the model's next item.
         let mut settled = 0;
+        // Where to look for the call that the next output answers.
+        let mut unanswered = 0;
         for (index, item) in self.inherited.iter().chain(&self.items).enumerate() {
             let state = match &item.opaque {
                 Some(opaque)
@@ -59,7 +62,16 @@ impl Body {
                 kind if !kind.is_from_model() => entries.truncate(settled),
                 _ => {}
             }
-            entries.push(Entry { item, state });
+            if item.kind == ItemKind::ToolOutput {
+                while let Some(entry) = entries.get_mut(unanswered) {
+                    unanswered += 1;
+                    if entry.item.kind == ItemKind::ToolCall {
+                        entry.has_run = !item.failed && !entry.item.failed;
+                        break;
+                    }
+                }
+            }
+            entries.push(Entry { item, state, has_run: false });
             if item.kind != ItemKind::Reasoning {
                 settled = entries.len();
             }
@@ -74,6 +86,8 @@ impl Body {
 pub struct Entry<'a> {
     pub item: &'a Item,
     pub state: &'a str,
+    /// Whether it is a call that succeeded, so that its arguments have been parsed before.
+    has_run: bool,
 }
 
 impl<'a> Entry<'a> {
@@ -122,12 +136,14 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
+    #[inline(never)]
     pub fn put(&mut self, parts: &[&str]) {
         for part in parts {
             self.out.extend_from_slice(part.as_bytes());
         }
     }
 
+    #[inline(never)]
     pub fn close(&mut self, end: &str) {
         if self.out.last() == Some(&b',') {
             self.out.pop();
@@ -139,6 +155,7 @@ impl<'a> Writer<'a> {
         self.profile.dialect.escaped()
     }
 
+    #[inline(never)]
     pub fn option(&mut self, key: &str, value: &Option<Text>) {
         if let Some(value) = value {
             self.put(&[key, value.literal()]);
@@ -237,12 +254,15 @@ impl<'a> Writer<'a> {
 
     /// `key`, then a call's arguments: as an object for Messages, and else as a string. Servers parse
     /// them, so any that are not an object go inside one.
-    pub fn call_arguments(&mut self, key: &str, call: &Item) {
-        let as_object = self.profile.api == Api::Messages;
+    pub fn call_arguments(&mut self, key: &str, entry: Entry<'_>) {
+        let (call, as_object) = (entry.item, self.profile.api == Api::Messages);
+        if entry.has_run && !as_object && matches!(call.text.literal().as_bytes(), [_, b'{', .., b'}', _]) {
+            return self.put(&[key, call.text.literal()]);
+        }
         let mut decoded = std::mem::take(&mut self.decoded);
         decoded.clear();
         unescape(call.text.escaped(), &mut decoded);
-        if is_object(&decoded) && !has_lone_surrogate(&decoded) {
+        if is_object(&decoded) {
             self.put(&[key, if as_object { &decoded } else { call.text.literal() }]);
         } else {
             let wrapped = join(&["{\"invalid_arguments\":", call.text.literal(), "}"]);

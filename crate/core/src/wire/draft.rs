@@ -55,6 +55,7 @@ pub struct Draft {
 }
 
 /// The key for an index or id among blocks of one kind, or 0 if the provider gave none.
+#[inline(never)]
 pub fn label(kind: Kind, label: Json<'_>) -> u64 {
     if is_nothing(label) { 0 } else { hash(kind as u64, label.source()) }
 }
@@ -74,12 +75,14 @@ impl Draft {
     }
 
     /// Lets `find` give the block for this label from now on.
+    #[inline(never)]
     pub fn tag(&mut self, at: usize, label: u64) {
         if label != 0 {
             self.labels.set(label, at + 1);
         }
     }
 
+    #[inline(never)]
     pub fn find(&self, label: u64) -> Option<usize> {
         self.labels.get(label).checked_sub(1)
     }
@@ -88,6 +91,7 @@ impl Draft {
         self.newest[kind as usize].checked_sub(1)
     }
 
+    #[inline(never)]
     pub fn newest_or_open(&mut self, kind: Kind) -> usize {
         self.newest(kind).unwrap_or_else(|| self.open(kind, 0))
     }
@@ -147,6 +151,7 @@ impl Draft {
         }
     }
 
+    #[inline(never)]
     pub fn set_state(&mut self, at: usize, parts: &[&str]) {
         self.blocks[at].state = join(parts);
         self.other_bytes += self.blocks[at].state.len();
@@ -222,6 +227,7 @@ impl Draft {
 
 impl Block {
     /// Whether it would make an item that says nothing.
+    #[inline(never)]
     pub fn is_void(&self) -> bool {
         self.text.is_empty()
             && self.name.is_empty()
@@ -256,6 +262,7 @@ pub fn is_nothing(value: Json<'_>) -> bool {
 }
 
 /// A count of tokens, or 0.
+#[inline(never)]
 pub fn tokens(count: Json<'_>) -> u64 {
     count.count().unwrap_or(0)
 }

@@ -1,7 +1,7 @@
 //! Where requests go, from a base URL as people paste it.
 
 use super::lookup::{hash, token};
-use super::{join, mentions};
+use super::{join, mentions, split_before};
 use crate::{Api, Text};
 
 /// One model at one address.
@@ -38,13 +38,15 @@ impl Endpoint {
     /// The error says what is wrong with the URL, and does not quote it: it may hold a key.
     pub fn resolve(api: Api, base_url: Option<&str>, model: &str) -> Result<Endpoint, String> {
         let vendor_url = if api == Api::Messages { "api.anthropic.com" } else { "api.openai.com" };
-        let pasted = base_url.unwrap_or(vendor_url).trim_matches(is_padding);
+        let pasted = unpad(base_url.unwrap_or(vendor_url));
         let pasted = split_before(pasted, b'#').0;
         let (address, query) = split_before(pasted, b'?');
-        let (scheme, authority, path) =
+        let (scheme, authority, mut path) =
             split_address(address).map_err(|problem| join(&["baseUrl ", problem]))?;
 
-        let mut path = path.trim_end_matches('/');
+        while let Some(rest) = strip_suffix(path, "/") {
+            path = rest;
+        }
         for (index, (name, suffix)) in FORMATS.into_iter().enumerate() {
             match strip_suffix(path, suffix) {
                 Some(base) if index == api as usize => path = base,
@@ -89,7 +91,7 @@ pub fn headers(
     in_browser: bool,
 ) -> Vec<(String, String)> {
     let authority = split_address(endpoint.shown_url()).map_or("", |address| address.1);
-    let key = api_key.unwrap_or("").trim_matches(is_padding);
+    let key = unpad(api_key.unwrap_or(""));
     let mut headers = Vec::new();
     let mut add = |name: &str, value: &[&str]| headers.push((join(&[name]), join(value)));
     add("content-type", &["application/json"]);
@@ -109,9 +111,15 @@ pub fn headers(
     headers
 }
 
-/// What comes along when text is copied from a page or a file.
-fn is_padding(character: char) -> bool {
-    matches!(character, '\0'..=' ' | '"' | '\'' | '\u{A0}' | '\u{200B}' | '\u{FEFF}')
+/// `text` without what comes along when it is copied from a page or a file.
+fn unpad(mut text: &str) -> &str {
+    const PADDING: [&str; 9] = [" ", "\t", "\r", "\n", "\"", "'", "\u{A0}", "\u{200B}", "\u{FEFF}"];
+    while let Some(rest) =
+        PADDING.iter().find_map(|mark| strip_suffix(text, mark).or(text.strip_prefix(mark)))
+    {
+        text = rest;
+    }
+    text
 }
 
 /// The scheme with its slashes, the host with its port, and the path. A relative URL is only a path.
@@ -173,11 +181,6 @@ fn dialect_of_model(model: &str) -> &'static str {
     } else {
         ""
     }
-}
-
-/// Splits `text` before the first `mark`, which is ASCII, or at its end.
-fn split_before<'a>(text: &'a str, mark: u8) -> (&'a str, &'a str) {
-    text.split_at(text.bytes().position(|byte| byte == mark).unwrap_or(text.len()))
 }
 
 fn starts_with(text: &str, start: &str) -> bool {

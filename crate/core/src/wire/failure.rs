@@ -1,10 +1,9 @@
 //! Why a request failed, and whether to send it again.
 
 use std::fmt;
-use std::time::UNIX_EPOCH;
 
-use super::pick::{parse, pick};
-use super::{Head, append, find_any, join, mentions};
+use super::pick::{parse, paths, pick};
+use super::{Head, append, find_any, join, mentions, retry_after, split_before};
 use crate::json::{Json, unescape};
 
 /// A request that gave no response.
@@ -43,19 +42,27 @@ const REFUSED: &str =
     "invalid|authentication|permission|not_found|content_filter|policy|unsupported|bad_request";
 
 impl Failure {
+    #[inline(never)]
     pub(super) fn new(kind: FailureKind, words: &[&str]) -> Failure {
         Failure { kind, message: join(words), retry_after_ms: None }
     }
 
+    #[inline(never)]
     pub(super) fn cut_off() -> Failure {
         Failure::new(FailureKind::Transient, &["the stream was cut off or damaged before the response's end"])
     }
 
+    pub(super) fn too_deep() -> Failure {
+        Failure::past_limit("128 levels of nesting")
+    }
+
+    #[inline(never)]
     pub(super) fn past_limit(limit: &str) -> Failure {
         Failure::new(FailureKind::Fatal, &["the reply is past the limit of ", limit])
     }
 
     /// An error that came in a reply with a good status.
+    #[inline(never)]
     pub(super) fn in_stream(event: &str) -> Failure {
         Status { code: 200, should_retry: None, retry_after_ms: None }.failure(event)
     }
@@ -89,14 +96,8 @@ impl Status {
     pub fn new(head: &Head, now_ms: u64) -> Status {
         let mut status = Status { code: head.status, should_retry: None, retry_after_ms: None };
         if !status.is_success() {
-            let after = head.get("retry-after");
-            let date = || {
-                let since_epoch = httpdate::parse_http_date(after).ok()?.duration_since(UNIX_EPOCH).ok()?;
-                Some((since_epoch.as_secs() * 1000).saturating_sub(now_ms))
-            };
             status.should_retry = head.get("x-should-retry").parse().ok();
-            status.retry_after_ms =
-                duration_ms(head.get("retry-after-ms"), 1).or_else(date).or_else(|| duration_ms(after, 1000));
+            status.retry_after_ms = retry_after::in_head(head, now_ms);
         }
         status
     }
@@ -119,21 +120,17 @@ impl Status {
             true => join(&["the provider reported an error"]),
             false => join(&["HTTP ", &u64::from(self.code).to_string()]),
         };
+        let words = excerpt(&report.words);
         for [before, text, after] in [
             [" (", excerpt(&report.code), ")"],
-            [": ", excerpt(&report.words).trim_end_matches('.'), ""],
+            [": ", words.strip_suffix('.').unwrap_or(words), ""],
             [". ", advice, ""],
         ] {
             if !text.is_empty() {
                 append(&mut message, &[before, text, after]);
             }
         }
-        // A page cannot read `Retry-After` unless the server exposes it, but it can read the body.
-        let in_body = || {
-            let rest = body.get(find_any(body, "retryDelay|try again in |retry in |retry after ")?..)?;
-            duration_ms(rest.trim_start_matches(['"', '\\', ':', ' ']), 1000)
-        };
-        Failure { kind, message, retry_after_ms: self.retry_after_ms.or_else(in_body) }
+        Failure { kind, message, retry_after_ms: self.retry_after_ms.or_else(|| retry_after::in_body(body)) }
     }
 }
 
@@ -156,7 +153,8 @@ impl Report {
         let mut report = Report::default();
         if body.starts_with('<') {
             report.is_page = true;
-            let title = find_any(body, "<title>").and_then(|start| body.get(start..)?.split('<').next());
+            let title =
+                find_any(body, "<title>").and_then(|start| Some(split_before(body.get(start..)?, b'<').0));
             report.words.push_str("an HTML page");
             if let Some(title) = title {
                 append(&mut report.words, &[" titled \"", title.trim_ascii(), "\""]);
@@ -164,12 +162,15 @@ impl Report {
             return report;
         }
         // The JSON may be wrapped in an array or framed as an event.
-        let json = body.find('{').and_then(|start| body.get(start..=body.rfind('}')?)).unwrap_or("");
-        let nested = parse(json, &["error", "response.error", "choices.error", "errors"]);
+        let json = split_before(body, b'{').1;
+        let json = json.bytes().rposition(|byte| byte == b'}').and_then(|end| json.get(..=end)).unwrap_or("");
+        let nested = parse(json, paths!["error", "response.error", "choices.error", "errors"]);
         let error = nested.and_then(|nested| nested.into_iter().find(|error| !error.is_null()));
         let error = error.or(Json::parse(json).ok()).unwrap_or(Json::NULL);
-        let [code, kind, status, status_code, message, raw, details] =
-            pick(error, &["code", "type", "status", "status_code", "message", "metadata.raw", "details"]);
+        let [code, kind, status, status_code, message, raw, details] = pick(
+            error,
+            paths!["code", "type", "status", "status_code", "message", "metadata.raw", "details"],
+        );
         for code in [status_code, status, kind, code] {
             match code.escaped().unwrap_or(code.source()).parse::<u64>() {
                 Ok(status @ 400..600) => report.status = status as u16,
@@ -178,7 +179,7 @@ impl Report {
             }
             append(&mut report.clues, &[code.word(), " "]);
         }
-        let [beside] = parse(json, &["message"]).filter(|_| message.is_null()).unwrap_or([Json::NULL]);
+        let [beside] = parse(json, paths!["message"]).filter(|_| message.is_null()).unwrap_or([Json::NULL]);
         for words in [error, beside, message, raw].map(Json::word) {
             if !words.is_empty() {
                 let separator = if report.words.is_empty() { "" } else { ": " };
@@ -231,32 +232,4 @@ pub fn excerpt(text: &str) -> &str {
     let is_in_key =
         |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.+/=".contains(byte) || (0x80..0xC0).contains(byte);
     text.get(..start.iter().rposition(|byte| !is_in_key(byte)).unwrap_or(0)).unwrap_or("")
-}
-
-/// Reads the start of `text` as in `2`, `4.5s`, `20ms` or `1m30s`. A bare number counts in `bare_ms`.
-fn duration_ms(text: &str, bare_ms: u64) -> Option<u64> {
-    let mut rest = text.as_bytes();
-    let mut total: Option<u64> = None;
-    while rest.first().is_some_and(u8::is_ascii_digit) {
-        // The number is `digits / scale`.
-        let (mut digits, mut scale, mut is_fraction) = (0u64, 1, false);
-        while let [byte @ (b'0'..=b'9' | b'.'), after @ ..] = rest {
-            rest = after;
-            if *byte == b'.' {
-                is_fraction = true;
-            } else if scale < 1_000_000 {
-                digits = digits.saturating_mul(10).saturating_add(u64::from(byte - b'0'));
-                scale *= if is_fraction { 10 } else { 1 };
-            }
-        }
-        let unit_ms;
-        (unit_ms, rest) = match rest.trim_ascii_start() {
-            [b'm', b's', ..] | [b'm', b'i', b'l', ..] => (1, &[][..]),
-            [b'm', after @ ..] => (60_000, after),
-            [b'h', after @ ..] => (3_600_000, after),
-            _ => (bare_ms, &[][..]),
-        };
-        total = Some(digits.saturating_mul(unit_ms).div_ceil(scale).saturating_add(total.unwrap_or(0)));
-    }
-    total
 }

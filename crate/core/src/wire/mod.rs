@@ -38,6 +38,7 @@ mod messages;
 mod pick;
 mod reader;
 mod responses;
+mod retry_after;
 mod sse;
 
 pub use body::Body;
@@ -53,8 +54,8 @@ pub const MAX_STREAM_BYTES: usize = 1 << 30;
 pub const MAX_OUTPUT_BYTES: usize = 32 << 20;
 /// The most messages, reasoning blocks and calls in one response.
 pub const MAX_OUTPUT_ITEMS: usize = 200_000;
-/// The most levels of nesting in a call's arguments.
-pub const MAX_ARGUMENT_DEPTH: usize = 128;
+/// The most levels of nesting in an event, or in a call's arguments.
+pub const MAX_DEPTH: usize = 128;
 /// The most bytes that are read of a reply with an error status.
 pub const MAX_ERROR_BYTES: usize = 64 << 10;
 
@@ -67,11 +68,19 @@ fn find_any(text: &str, phrases: &str) -> Option<usize> {
 }
 
 /// Whether `text` holds one of `phrases`, which are separated by `|`.
+#[inline(never)]
 fn mentions(text: &str, phrases: &str) -> bool {
     find_any(text, phrases).is_some()
 }
 
+/// Splits `text` before the first `mark`, which is ASCII, or at its end.
+#[inline(never)]
+fn split_before(text: &str, mark: u8) -> (&str, &str) {
+    text.split_at(text.bytes().position(|byte| byte == mark).unwrap_or(text.len()))
+}
+
 /// Appends each of `parts`.
+#[inline(never)]
 fn append(out: &mut String, parts: &[&str]) {
     for part in parts {
         out.push_str(part);
@@ -79,6 +88,7 @@ fn append(out: &mut String, parts: &[&str]) {
 }
 
 /// `parts` as one string.
+#[inline(never)]
 fn join(parts: &[&str]) -> String {
     let mut text = String::new();
     append(&mut text, parts);

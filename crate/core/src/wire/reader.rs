@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, OnDelta};
 use super::failure::{Failure, FailureKind, Status, excerpt};
-use super::pick::parse;
+use super::pick::{parse, paths};
 use super::{MAX_ERROR_BYTES, MAX_EVENT_BYTES, MAX_OUTPUT_BYTES, MAX_OUTPUT_ITEMS, MAX_STREAM_BYTES};
 use super::{chat, mentions, messages, responses, sse};
 use crate::json::Json;
@@ -213,10 +213,11 @@ impl Events {
             Reading::Understood => self.is_understood = true,
             Reading::Unknown => self.examine(data)?,
             Reading::NotJson if data.trim_ascii() == "[DONE]" => self.draft.is_done = true,
+            Reading::NotJson if Json::parse(data).is_ok() => return Err(Failure::too_deep()),
             // Some gateways leave out the blank line between events.
             Reading::NotJson if data.contains('\n') => {
-                for line in data.split('\n') {
-                    self.read(name, line, on_delta)?;
+                for line in data.as_bytes().split(|byte| *byte == b'\n') {
+                    self.read_bytes(name, line, on_delta)?;
                 }
             }
             // To skip a damaged event would be to lose part of the answer unnoticed.
@@ -239,7 +240,7 @@ impl Events {
     /// Looks for an error, or for another format, in JSON that meant nothing to this format.
     fn examine(&mut self, json: &str) -> Result<(), Failure> {
         let [kind, object, error, choices] =
-            parse(json, &["type", "object", "error", "choices"]).unwrap_or([Json::NULL; 4]);
+            parse(json, paths!["type", "object", "error", "choices"]).unwrap_or([Json::NULL; 4]);
         let (kind, object) = (kind.word(), object.word());
         if kind == "error" || object == "error" {
             return Err(Failure::in_stream(json));

@@ -61,19 +61,20 @@ fn arguments_may_nest_up_to_the_limit() {
         let stream = sse(&[responses::completed(json!([responses::function_call("a", &arguments)]))]);
         read_chunks(&profile(Api::Responses), &head(200, &[]), [stream.as_bytes()])
     };
-    assert!(!read_nested(MAX_ARGUMENT_DEPTH).response().items[0].failed);
-    for depth in [MAX_ARGUMENT_DEPTH + 1, 100_000] {
+    assert!(!read_nested(MAX_DEPTH).response().items[0].failed);
+    for depth in [MAX_DEPTH + 1, 100_000] {
         assert!(read_nested(depth).failure().message.contains("128 levels"));
     }
 }
 
 #[test]
-fn a_deeply_nested_event_does_not_overflow_the_stack() {
+fn a_deeply_nested_event_is_refused() {
     let nested = "[".repeat(100_000) + &"]".repeat(100_000);
     for api in APIS {
         for key in ["choices", "delta", "response", "item", "error", "other"] {
             let stream = format!("data: {{\"{key}\":{nested}}}\n\n");
-            assert!(read_chunks(&profile(api), &head(200, &[]), [stream.as_bytes()]).result.is_err());
+            let outcome = read_chunks(&profile(api), &head(200, &[]), [stream.as_bytes()]);
+            assert!(outcome.failure().message.contains("128 levels"));
         }
     }
 }

@@ -139,6 +139,33 @@ fn a_damaged_stream_fails_or_gives_a_history_that_every_provider_accepts() {
     assert!(survivors > 100);
 }
 
+#[test]
+fn our_scanner_and_serde_json_agree_on_what_is_an_object() {
+    let tokens = [
+        "{", "}", "[", "]", ",", ":", "\"a\":", "\"", " ", "\n", "0", "-", "1", ".", "e", "+", "true",
+        "null", "nul", "\\", "\\u00e9", "\\u00g9", "\\n", "é", "\u{1}", "\u{c}", "12345678", "#", "!",
+    ];
+    let (profile, mut objects) = (profile(Api::Messages), 0);
+    for seed in 0..20_000 {
+        let rng = &mut Rng::with_seed(seed);
+        let middle: String = (0..rng.usize(0..5)).map(|_| rng.choice(tokens).unwrap()).collect();
+        let frames = [
+            ("{", "}"),
+            ("{\"a\":", "}"),
+            ("{\"a\":[", "]}"),
+            ("{\"a\":\"", "\",\"padding\":1}"),
+            ("{}", ""),
+        ];
+        let (start, end) = rng.choice(frames).unwrap();
+        let text = [start, &middle, end].concat();
+        let is_object = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+        let request = write(&profile, &[], &[call("a", "f", &text), output("a", "")]);
+        assert_eq!(!request.contains("invalid_arguments"), is_object, "{text}");
+        objects += usize::from(is_object);
+    }
+    assert!(objects > 2000);
+}
+
 /// A response and what follows it, as awkward as the engine allows.
 fn turn(rng: &mut Rng) -> Vec<Item> {
     let mut ids = vec![
@@ -152,11 +179,13 @@ fn turn(rng: &mut Rng) -> Vec<Item> {
     rng.shuffle(&mut ids);
     ids.truncate(rng.usize(0..4));
     let mut items = vec![Item::new(ItemKind::Reasoning, text(rng)), answer(&text(rng))];
+    let mut is_bad = Vec::new();
     for id in &ids {
         let arguments = if rng.bool() { text(rng) } else { json!({"x": text(rng)}).to_string() };
+        is_bad.push(serde_json::from_str::<Value>(&arguments).is_err());
         items.push(call(id, rng.choice(["f", "", "a.b c"]).unwrap(), &arguments));
     }
-    items.extend(ids.iter().map(|id| output(id, &text(rng))));
+    items.extend(ids.iter().zip(is_bad).map(|(id, failed)| Item { failed, ..output(id, &text(rng)) }));
     items.extend((0..rng.usize(usize::from(ids.is_empty())..3)).map(|_| user(&text(rng))));
     items
 }

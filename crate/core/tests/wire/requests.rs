@@ -152,7 +152,8 @@ fn mistral_gets_its_own_ids_and_no_user_straight_after_a_tool() {
 #[test]
 fn arguments_that_are_no_object_go_inside_one() {
     for raw in ["{\"x\": \"cut", "", "[1]", "{bad}", "{}}", r#"{"x":"\ud83c"}"#] {
-        let items = [user("Hi."), call("a", "f", raw), output("a", "Bad arguments.")];
+        let items =
+            [user("Hi."), call("a", "f", raw), Item { failed: true, ..output("a", "Bad arguments.") }];
         let wrapped = json!({"invalid_arguments": raw});
         let as_text = json!(wrapped.to_string());
         assert_eq!(transcript(&profile(Api::Messages), &items)[1]["content"][0]["input"], wrapped);

@@ -104,8 +104,11 @@ impl Outcome {
     /// The transcript after this response: a question, the response, its calls' outputs or a reply.
     pub fn history(&self) -> Vec<Item> {
         let items = &self.response().items;
-        let mut after: Vec<Item> =
-            items.iter().filter_map(|item| Some(output(&item.call_id.as_ref()?.decode(), "ok"))).collect();
+        let result = |call: &Item| {
+            let failed = call.failed || serde_json::from_str::<Value>(&call.text.decode()).is_err();
+            Some(Item { failed, ..output(&call.call_id.as_ref()?.decode(), "ok") })
+        };
+        let mut after: Vec<Item> = items.iter().filter_map(result).collect();
         if after.is_empty() {
             after.push(user("More."));
         }

@@ -3,7 +3,7 @@
 use crate::json::Json;
 use crate::wire::append;
 use crate::wire::draft::is_nothing;
-use crate::wire::pick::pick;
+use crate::wire::pick::{Paths, pick};
 
 const KEYS: [&str; 8] = ["text", "summary", "data", "type", "index", "id", "format", "signature"];
 
@@ -14,7 +14,7 @@ pub struct Details(Vec<[String; KEYS.len()]>);
 impl Details {
     /// Takes a fragment. Gives its readable text, and about how many more bytes are held.
     pub fn add<'a>(&mut self, fragment: Json<'a>) -> (Json<'a>, usize) {
-        let values = pick(fragment, &KEYS);
+        let values = pick(fragment, const { &Paths::new(&KEYS) });
         let [text, summary, data, kind, index, ..] = values;
         let mut held = 0;
         let goes_on = self.0.last().is_some_and(|[_, _, _, last_kind, last_index, .., signature]| {

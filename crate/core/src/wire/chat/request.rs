@@ -72,7 +72,7 @@ fn assistant(writer: &mut Writer<'_>, run: &[Entry<'_>]) {
             writer.put(&[UNSIGNED]);
         }
         writer.call_name(r#","function":{"name":"#, call.item);
-        writer.call_arguments(r#","arguments":"#, call.item);
+        writer.call_arguments(r#","arguments":"#, call);
         writer.put(&["}}"]);
         is_first = false;
     }

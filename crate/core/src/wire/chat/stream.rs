@@ -2,9 +2,8 @@
 
 use super::details::Details;
 use crate::json::Json;
-use crate::wire::arguments::is_object;
 use crate::wire::draft::{Block, Draft, Kind, OnDelta, is_nothing, label, tokens};
-use crate::wire::pick::{parse, pick};
+use crate::wire::pick::{Paths, is_object, parse, paths, pick, pick_each};
 use crate::wire::reader::Reading;
 use crate::wire::{Failure, join, mentions};
 
@@ -17,7 +16,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn read(&mut self, data: &str, draft: &mut Draft, on_delta: OnDelta<'_>) -> Result<Reading, Failure> {
-        const PATHS: [&str; 13] = [
+        const PATHS: &Paths<13> = paths![
             "error",
             "usage",
             "x_groq.usage",
@@ -32,7 +31,7 @@ impl Stream {
             "choices.delta.tool_calls",
             "choices.delta.extra_content",
         ];
-        let Some(values) = parse(data, &PATHS) else { return Ok(Reading::NotJson) };
+        let Some(values) = parse(data, PATHS) else { return Ok(Reading::NotJson) };
         let [error, usage, groq_usage, choice_error, reason, message, delta @ ..] = values;
         Failure::check(error, data)?;
         Failure::check(choice_error, data)?;
@@ -40,7 +39,7 @@ impl Stream {
             if usage.is_object() {
                 let [input, cached, hits, output] = pick(
                     usage,
-                    &[
+                    paths![
                         "prompt_tokens",
                         "prompt_tokens_details.cached_tokens",
                         "prompt_cache_hit_tokens",
@@ -55,7 +54,7 @@ impl Stream {
             self.delta(delta, draft, on_delta);
         } else if message.is_object() && draft.blocks.is_empty() {
             // A whole message. Beside deltas, it only repeats them.
-            const KEYS: [&str; 7] = [
+            const KEYS: &Paths<7> = paths![
                 "content",
                 "refusal",
                 "reasoning_content",
@@ -64,7 +63,7 @@ impl Stream {
                 "tool_calls",
                 "extra_content",
             ];
-            self.delta(pick(message, &KEYS), draft, on_delta);
+            self.delta(pick(message, KEYS), draft, on_delta);
         } else if is_nothing(reason) {
             return Ok(Reading::Unknown);
         }
@@ -87,24 +86,20 @@ impl Stream {
                 think(draft, if is_shown { Json::NULL } else { text }, "reasoning", on_delta);
             }
         }
-        if content.is_array() {
-            for part in content.elements() {
-                let [text, thinking] = pick(part, &["text", "thinking"]);
-                if thinking.escaped().is_some() {
-                    think(draft, thinking, "thinking", on_delta);
-                }
-                for thought in thinking.elements() {
-                    think(draft, pick(thought, &["text"])[0], "thinking", on_delta);
-                }
-                say(draft, text, on_delta);
+        for [text, thinking] in pick_each(content, paths!["text", "thinking"]) {
+            if thinking.escaped().is_some() {
+                think(draft, thinking, "thinking", on_delta);
             }
+            for [thought] in pick_each(thinking, paths!["text"]) {
+                think(draft, thought, "thinking", on_delta);
+            }
+            say(draft, text, on_delta);
         }
         say(draft, content, on_delta);
         say(draft, refusal, on_delta);
-        if calls.is_array() {
-            for (position, fragment) in calls.elements().into_iter().enumerate() {
-                call(draft, fragment, position > 0);
-            }
+        const CALL: &Paths<5> = paths!["index", "id", "function.name", "function.arguments", "extra_content"];
+        for (position, fragment) in pick_each(calls, CALL).enumerate() {
+            call(draft, fragment, position > 0);
         }
         if extra.is_object() && mentions(extra.source(), "thought_signature") {
             self.loose_signature = join(&[r#"{"extra_content":"#, extra.source(), "}"]);
@@ -150,9 +145,8 @@ fn think(draft: &mut Draft, text: Json<'_>, field: &str, on_delta: OnDelta<'_>) 
 }
 
 /// Takes one element of `tool_calls`.
-fn call(draft: &mut Draft, fragment: Json<'_>, has_sibling_before: bool) {
-    let [index, id, name, arguments, extra] =
-        pick(fragment, &["index", "id", "function.name", "function.arguments", "extra_content"]);
+fn call(draft: &mut Draft, fragment: [Json<'_>; 5], has_sibling_before: bool) {
+    let [index, id, name, arguments, extra] = fragment;
     let (place, id_label) = (label(Kind::Call, index), label(Kind::Call, id));
     let by_place = if place == 0 { draft.newest(Kind::Call) } else { draft.find(place) };
     // An id may be repeated for a new call, but then it comes with a new index and a name.

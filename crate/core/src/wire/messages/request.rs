@@ -77,7 +77,7 @@ fn assistant(writer: &mut Writer<'_>, run: &[Entry<'_>]) {
             ItemKind::ToolCall => {
                 writer.call_id(r#"{"type":"tool_use","id":"#, entry);
                 writer.call_name(r#","name":"#, item);
-                writer.call_arguments(r#","input":"#, item);
+                writer.call_arguments(r#","input":"#, entry);
                 writer.put(&["},"]);
             }
             _ => writer.blocks(item, &BLOCKS),

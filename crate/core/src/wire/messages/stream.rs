@@ -3,7 +3,7 @@
 use crate::json::Json;
 use crate::wire::Failure;
 use crate::wire::draft::{Draft, Kind, OnDelta, is_nothing, label, tokens};
-use crate::wire::pick::{parse, pick};
+use crate::wire::pick::{Paths, parse, paths, pick};
 use crate::wire::reader::Reading;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ impl Stream {
         draft: &mut Draft,
         on_delta: OnDelta<'_>,
     ) -> Result<Reading, Failure> {
-        const PATHS: [&str; 11] = [
+        const PATHS: &Paths<11> = paths![
             "type",
             "index",
             "delta.text",
@@ -36,7 +36,7 @@ impl Stream {
             "error",
         ];
         let Some([kind, index, text, thinking, arguments, signature, reason, block, message, usage, error]) =
-            parse(data, &PATHS)
+            parse(data, PATHS)
         else {
             return Ok(Reading::NotJson);
         };
@@ -71,14 +71,14 @@ impl Stream {
 
     /// Reads a message that was not streamed. False if it is none.
     pub fn read_whole(&mut self, message: Json<'_>, draft: &mut Draft) -> Result<bool, Failure> {
-        let [reason] = pick(message, &["stop_reason"]);
+        let [reason] = pick(message, paths!["stop_reason"]);
         draft.stop(reason.word())?;
         Ok(self.message(message, draft, &mut |_, _| {}))
     }
 
     /// Reads a message's usage and blocks. False if it has no list of blocks.
     fn message(&mut self, message: Json<'_>, draft: &mut Draft, on_delta: OnDelta<'_>) -> bool {
-        let [content, usage] = pick(message, &["content", "usage"]);
+        let [content, usage] = pick(message, paths!["content", "usage"]);
         self.count(usage, draft);
         for block in content.elements() {
             self.block(block, Json::NULL, draft, on_delta);
@@ -88,7 +88,7 @@ impl Stream {
 
     fn block(&mut self, block: Json<'_>, index: Json<'_>, draft: &mut Draft, on_delta: OnDelta<'_>) {
         let [block_type, text, thinking, signature, id, name, input] =
-            pick(block, &["type", "text", "thinking", "signature", "id", "name", "input"]);
+            pick(block, paths!["type", "text", "thinking", "signature", "id", "name", "input"]);
         let (kind, opening) = match block_type.word() {
             "text" => (Kind::Text, text),
             "thinking" | "redacted_thinking" => (Kind::Reasoning, thinking),
@@ -113,7 +113,7 @@ impl Stream {
     fn count(&mut self, usage: Json<'_>, draft: &mut Draft) {
         let [input @ .., output] = pick(
             usage,
-            &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"],
+            paths!["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"],
         );
         let mut total = 0u64;
         for (known, count) in self.input.iter_mut().zip(input) {

@@ -52,7 +52,7 @@ pub fn write(writer: &mut Writer<'_>, cache_key: &Text, entries: &[Entry<'_>]) {
             ItemKind::ToolCall => {
                 writer.call_id(r#"{"type":"function_call","call_id":"#, entry);
                 writer.call_name(r#","name":"#, item);
-                writer.call_arguments(r#","arguments":"#, item);
+                writer.call_arguments(r#","arguments":"#, entry);
             }
             ItemKind::ToolOutput => {
                 writer.call_id(r#"{"type":"function_call_output","call_id":"#, entry);

@@ -2,7 +2,7 @@
 
 use crate::json::Json;
 use crate::wire::draft::{Draft, Kind, OnDelta, is_nothing, label, tokens};
-use crate::wire::pick::{parse, pick};
+use crate::wire::pick::{Paths, parse, paths, pick};
 use crate::wire::reader::Reading;
 use crate::wire::{Failure, append};
 
@@ -28,7 +28,7 @@ impl Stream {
         draft: &mut Draft,
         on_delta: OnDelta<'_>,
     ) -> Result<Reading, Failure> {
-        const PATHS: [&str; 12] = [
+        const PATHS: &Paths<12> = paths![
             "type",
             "delta",
             "output_index",
@@ -43,7 +43,7 @@ impl Stream {
             "response.output",
         ];
         let Some([kind, delta, index, id, item, arguments, error, failure, status, reason, usage, output]) =
-            parse(data, &PATHS)
+            parse(data, PATHS)
         else {
             return Ok(Reading::NotJson);
         };
@@ -81,7 +81,7 @@ impl Stream {
 
     /// Reads a response that was not streamed. False if it is none.
     pub fn read_whole(&mut self, response: Json<'_>, draft: &mut Draft) -> Result<bool, Failure> {
-        let fields = pick(response, &["status", "incomplete_details.reason", "usage", "output"]);
+        let fields = pick(response, paths!["status", "incomplete_details.reason", "usage", "output"]);
         self.end(fields, "stop", draft, &mut |_, _| {})?;
         Ok(fields[3].is_array())
     }
@@ -99,7 +99,7 @@ impl Stream {
         }
         draft.stop(reason.word())?;
         let [input, cached, written] =
-            pick(usage, &["input_tokens", "input_tokens_details.cached_tokens", "output_tokens"]);
+            pick(usage, paths!["input_tokens", "input_tokens_details.cached_tokens", "output_tokens"]);
         draft.count(tokens(input), tokens(cached), tokens(written));
 
         // The final copy of the output may be empty, so it counts only if the stream left something out.
@@ -130,7 +130,7 @@ impl Stream {
     ) {
         let [kind, id, call_id, name, arguments, content, summary, encrypted, phase] = pick(
             item,
-            &[
+            paths![
                 "type",
                 "id",
                 "call_id",
@@ -216,7 +216,7 @@ fn locate(draft: &mut Draft, kind: Kind, index: Json<'_>, ids: &[Json<'_>]) -> u
 fn texts(parts: Json<'_>) -> Vec<Json<'_>> {
     let mut texts = parts.elements();
     for part in &mut texts {
-        let [text, refusal] = pick(*part, &["text", "refusal"]);
+        let [text, refusal] = pick(*part, paths!["text", "refusal"]);
         *part = if text.is_null() { refusal } else { text };
     }
     if !parts.word().is_empty() {
