@@ -48,6 +48,8 @@ export interface RoleOptions {
   serviceTier?: string;
   /** Which of `tools` it and its descendants may use. Agent tools are not affected. */
   tools?: string[];
+  /** Withholds tools marked `readOnly: false`, as the built-in `explorer` does. */
+  readOnly?: boolean;
   nicknames?: string[];
   forkTurns?: ForkTurns;
 }

@@ -8,7 +8,8 @@ interface Issue {
   readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> | undefined;
 }
 
-type Checked<T> = { readonly value: T; readonly issues?: undefined } | { readonly issues: ReadonlyArray<Issue> };
+type Checked<T> =
+  { readonly value: T; readonly issues?: undefined } | { readonly issues: ReadonlyArray<Issue> };
 
 /** What Ripieno uses of a Standard Schema (standardschema.dev), such as zod's, valibot's or ArkType's. */
 export interface StandardSchema<T = unknown> {
@@ -21,7 +22,9 @@ export interface StandardSchema<T = unknown> {
 export type Schema = StandardSchema | JsonSchema;
 
 /** The type of a value that passed schema `S`, or `Otherwise` for a plain JSON Schema. */
-export type SchemaOutput<S, Otherwise = unknown> = S extends { readonly "~standard": { readonly types?: infer Types } }
+export type SchemaOutput<S, Otherwise = unknown> = S extends {
+  readonly "~standard": { readonly types?: infer Types };
+}
   ? NonNullable<Types> extends { readonly output: infer Output }
     ? Output
     : Otherwise
@@ -40,7 +43,9 @@ export function toJsonSchema(schema: Schema | undefined, owner: string): JsonSch
     const { $schema: _, ...rest } = converter.input({ target: "draft-2020-12" });
     return rest;
   } catch (cause) {
-    throw new RipienoError("invalid_config", `${owner} cannot become JSON Schema: ${describe(cause)}`, { cause });
+    throw new RipienoError("invalid_config", `${owner} cannot become JSON Schema: ${describe(cause)}`, {
+      cause,
+    });
   }
 }
 

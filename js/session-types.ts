@@ -1,4 +1,14 @@
-import type { AgentInfo, Item, Op, Part, Receipt, SessionState, StoredEvent, Trace, Usage } from "./generated/types.ts";
+import type {
+  AgentInfo,
+  Item,
+  Op,
+  Part,
+  Receipt,
+  SessionState,
+  StoredEvent,
+  Trace,
+  Usage,
+} from "./generated/types.ts";
 import type { Schema, SchemaOutput } from "./schema.ts";
 
 /** One delta from the provider. Deltas are live only: the stored `request_finished` has the whole text. */
@@ -71,7 +81,9 @@ export interface Session extends AsyncDisposable {
     options?: RunOptions<S>,
   ): Promise<RunResult<SchemaOutput<S>>>;
   /** Makes a child of the root, whose result comes to the caller and not to the root. */
-  spawn<S extends Schema | undefined = undefined>(options: SpawnOptions<S>): Promise<Spawned<SchemaOutput<S>>>;
+  spawn<S extends Schema | undefined = undefined>(
+    options: SpawnOptions<S>,
+  ): Promise<Spawned<SchemaOutput<S>>>;
   /** Queues an op for an agent (a path or an id; the root by default), and resolves once it is handled. */
   submit(op: Op, agent?: string, options?: SubmitOptions): Promise<Receipt>;
   /** Listens to every event from now on, in order. Returns a function that stops listening. */

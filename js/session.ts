@@ -17,15 +17,20 @@ const ROOT = "/root";
 export async function createSession(options: SessionOptions): Promise<Session> {
   const config = utf8(configJson(options));
   const instance = await Instance.create();
-  const stored = options.store ? await restore(instance, options.store) : 0;
+  const stored = options.store ? await restore(instance, options.store) : -1;
+  const restored = lastSeq(instance);
   const [high = 0, low = 0] = crypto.getRandomValues(new Uint32Array(2));
   instance.ask((wasm) => wasm.open(config, stored, high, low));
 
   const runtime = new Runtime(instance, options);
+  runtime.emitted = restored;
   const session = sessionOn(runtime);
   const log: ToolLog = {
     read: (name) => instance.query("tool_state", lastSeq(instance), name),
-    write: (name, data, agent = ROOT) => runtime.command("tool_state", agent, { name, data }),
+    write: (name, data, agent = ROOT) => runtime.command(`tool_state:${name}`, agent, data ?? null),
+    get closed() {
+      return runtime.ended;
+    },
   };
   try {
     for (const tool of Object.values(options.tools ?? {})) if (tool?.attach) await tool.attach(log);
@@ -50,7 +55,8 @@ function lastSeq(instance: Instance): number {
 }
 
 function refuseIfAborted(signal: AbortSignal | undefined): void {
-  if (signal?.aborted) throw new RipienoError("interrupted", "The signal was already aborted.", { cause: signal.reason });
+  if (signal?.aborted)
+    throw new RipienoError("interrupted", "The signal was already aborted.", { cause: signal.reason });
 }
 
 function sessionOn(runtime: Runtime): Session {
@@ -78,7 +84,9 @@ function sessionOn(runtime: Runtime): Session {
       const result = await runtime.command<Answer>(verb, agent, input);
       if (isStandard(schema)) {
         result.output = await validate(schema, result.output).catch((cause: unknown) => {
-          throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, { cause });
+          throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, {
+            cause,
+          });
         });
       }
       return result as RunResult<Output>;
@@ -92,11 +100,20 @@ function sessionOn(runtime: Runtime): Session {
     async run(input, { output, signal, ...rest } = {}) {
       refuseIfAborted(signal);
       const content = Array.isArray(input) ? { items: input } : { text: input };
-      return answer("run", ROOT, { ...rest, ...content, output: toJsonSchema(output, "`output`") }, output, signal);
+      return answer(
+        "run",
+        ROOT,
+        { ...rest, ...content, output: toJsonSchema(output, "`output`") },
+        output,
+        signal,
+      );
     },
     async spawn({ output, signal, ...rest }) {
       refuseIfAborted(signal);
-      const path = await runtime.command<string>("spawn", ROOT, { ...rest, output: toJsonSchema(output, "`output`") });
+      const path = await runtime.command<string>("spawn", ROOT, {
+        ...rest,
+        output: toJsonSchema(output, "`output`"),
+      });
       const result = answer<never>("result", path, {}, output, signal);
       // A caller that only wants the path must not get an unhandled rejection.
       result.catch(() => {});
@@ -119,5 +136,5 @@ function sessionOn(runtime: Runtime): Session {
   };
   // Compilers that lower `await using` for hosts without the symbol look for the registered one.
   const dispose = Symbol.asyncDispose ?? Symbol.for("Symbol.asyncDispose");
-  return Object.assign(session, { [dispose]: session.close }) as Session;
+  return Object.assign(session, { [dispose]: session.close }) as unknown as Session;
 }

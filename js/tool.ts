@@ -18,6 +18,8 @@ export interface ToolLog {
   read(name: string): unknown[];
   /** Records a JSON value in call order, and resolves once the store has it. */
   write(name: string, data: unknown, agent?: string): Promise<void>;
+  /** Whether the session has ended. */
+  readonly closed: boolean;
 }
 
 interface ToolOf<Args> {

@@ -5,7 +5,10 @@ import type { Tool } from "../tool.ts";
 
 // The core checks every option. This only puts them into JSON, where a function becomes `true`.
 
-function mapValues<T>(record: Record<string, T> | undefined, map: (value: T, key: string) => unknown): unknown {
+function mapValues<T>(
+  record: Record<string, T> | undefined,
+  map: (value: T, key: string) => unknown,
+): unknown {
   if (typeof record !== "object" || record === null || Array.isArray(record)) return record;
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, value && map(value, key)]));
 }
@@ -13,7 +16,8 @@ function mapValues<T>(record: Record<string, T> | undefined, map: (value: T, key
 function describeModel(model: ModelOptions): unknown {
   const headers = model?.headers;
   if (typeof headers !== "object" || headers === null) return model;
-  const isAsked = headers instanceof Headers || Object.values(headers).some((value) => typeof value === "function");
+  const isAsked =
+    headers instanceof Headers || Object.values(headers).some((value) => typeof value === "function");
   return isAsked ? { ...model, headers: true } : model;
 }
 
@@ -26,7 +30,7 @@ function describeTool(tool: Tool, name: string): unknown {
     parameters: toJsonSchema(parameters, `tools.${name}.parameters`),
     hostValidates,
     // Screening validates first, so that nobody is asked to approve a call that cannot run.
-    needsApproval: typeof needsApproval === "function" || (hostValidates && needsApproval) ? "ask" : needsApproval,
+    screens: typeof needsApproval === "function" || (hostValidates && needsApproval === true),
   };
 }
 
@@ -40,13 +44,14 @@ export function configJson(options: SessionOptions): string {
     model: describeModel(model),
     models: mapValues(models, describeModel),
     tools: mapValues(tools, describeTool),
-    store: store && true,
+    store: undefined,
     inBrowser: "document" in globalThis || typeof Reflect.get(globalThis, "importScripts") === "function",
   };
   return toJson(described, "invalid_config", (_, value) => {
     if (typeof value === "function") return true;
     // JSON would make these null, which reads as "use the default".
-    if (typeof value === "number" && !Number.isFinite(value)) return value > 0 ? Number.MAX_SAFE_INTEGER : `${value}`;
+    if (typeof value === "number" && !Number.isFinite(value))
+      return value > 0 ? Number.MAX_SAFE_INTEGER : `${value}`;
     return value;
   });
 }

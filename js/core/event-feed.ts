@@ -1,9 +1,24 @@
 import type { StoredEvent } from "../generated/types.ts";
 import type { EventsOptions, SessionEvent } from "../session-types.ts";
-import type { Runtime } from "./runtime.ts";
+
+/** What a feed reads from: a local session or a remote one. */
+export interface EventSource {
+  listen(listener: (event: SessionEvent) => void): () => void;
+  /** The first page of the stored events after `after`, up to `upTo`. */
+  stored(after: number, upTo: number): StoredEvent[];
+  /** The last stored event that a new listener will not get. */
+  readonly emitted: number;
+  readonly ended: boolean;
+  /** Why it ended, if readers should throw. */
+  readonly failure: Error | undefined;
+  readonly endListeners: Set<() => void>;
+}
 
 /** Reads stored events from the journal a page at a time, then follows live ones. */
-export function eventFeed(runtime: Runtime, options: EventsOptions = {}): AsyncIterableIterator<SessionEvent> {
+export function eventFeed(
+  source: EventSource,
+  options: EventsOptions = {},
+): AsyncIterableIterator<SessionEvent> {
   const { signal, maxBuffered = 1_000_000 } = options;
   let seen = options.after ?? 0;
   let ready: SessionEvent[] = [];
@@ -19,10 +34,10 @@ export function eventFeed(runtime: Runtime, options: EventsOptions = {}): AsyncI
     for (const resume of waiting) resume();
     waiting = [];
   };
-  const off = runtime.listen((event) => {
+  const off = source.listen((event) => {
     if (live.push(event) > maxBuffered) {
       live = [];
-      liveAfter = runtime.emitted;
+      liveAfter = source.emitted;
     }
     wake();
   });
@@ -30,14 +45,14 @@ export function eventFeed(runtime: Runtime, options: EventsOptions = {}): AsyncI
     closed = true;
     live = [];
     off();
-    runtime.endListeners.delete(wake);
+    source.endListeners.delete(wake);
     signal?.removeEventListener("abort", close);
     wake();
   };
-  runtime.endListeners.add(wake);
+  source.endListeners.add(wake);
   signal?.addEventListener("abort", close);
   if (signal?.aborted) close();
-  liveAfter = runtime.emitted;
+  liveAfter = source.emitted;
 
   return {
     [Symbol.asyncIterator]() {
@@ -56,12 +71,12 @@ export function eventFeed(runtime: Runtime, options: EventsOptions = {}): AsyncI
         }
         readyAt = 0;
         ready = [];
-        if (seen < liveAfter) ready = runtime.instance.query<StoredEvent[]>("events", liveAfter, `${seen}`);
+        if (seen < liveAfter) ready = source.stored(seen, liveAfter);
         else if (live.length > 0) [ready, live] = [live, ready];
-        else if (!runtime.ended) await new Promise<void>((resume) => waiting.push(resume));
+        else if (!source.ended) await new Promise<void>((resume) => waiting.push(resume));
         else {
           close();
-          if (runtime.instance.crash) throw runtime.instance.crash;
+          if (source.failure) throw source.failure;
         }
       }
       return { done: true, value: undefined };

@@ -109,7 +109,8 @@ export class Instance {
       batch = "";
     };
     const add = (line: string): void => {
-      if (typeof line !== "string") throw new RipienoError("invalid_journal", `line ${count + 1} is not a string`);
+      if (typeof line !== "string")
+        throw new RipienoError("invalid_journal", `line ${count + 1} is not a string`);
       count++;
       batch += line.endsWith("\n") ? line : `${line}\n`;
       if (batch.length > LOAD_BATCH_CHARS) flush();

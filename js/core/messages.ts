@@ -4,14 +4,13 @@ import type { RequestNotice, RequestOrigin } from "../options.ts";
 
 export type Outcome<T> = { ok: T; error?: undefined } | { error: Failure };
 
-export interface FetchOrder {
+export interface FetchOrder extends RequestOrigin {
   order: "fetch";
   id: number;
   /** A key of `models`, or null for the session's own. */
   endpoint: string | null;
   url: string;
   headers: [string, string][];
-  origin: RequestOrigin;
 }
 
 export interface ToolOrder {

@@ -1,4 +1,5 @@
 import { describe, type RipienoError } from "../error.ts";
+import type { StoredEvent } from "../generated/types.ts";
 import { admit } from "../host/admit.ts";
 import { fetchModel } from "../host/fetch.ts";
 import { runTool } from "../host/tools.ts";
@@ -36,6 +37,14 @@ export class Runtime {
   constructor(instance: Instance, options: SessionOptions) {
     this.instance = instance;
     this.options = options;
+  }
+
+  get failure(): RipienoError | undefined {
+    return this.instance.crash;
+  }
+
+  stored(after: number, upTo: number): StoredEvent[] {
+    return this.instance.query("events", upTo, `${after}`);
   }
 
   listen(listener: Listener): () => void {
@@ -162,7 +171,8 @@ export class Runtime {
     const operations = [...this.cancels.values()];
     this.cancels.clear();
     for (const operation of operations) operation.abort();
-    for (const reply of this.#replies.values()) reply({ error: crash });
+    for (const reply of this.#replies.values())
+      reply({ error: { code: "internal_agent_died", message: crash.message } });
     this.#replies.clear();
     this.#end();
   }

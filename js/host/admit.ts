@@ -8,7 +8,10 @@ function ask<T>(value: Asked<T>): T | Promise<T> {
 }
 
 /** Asks `beforeRequest`, then the model's key and headers, for one attempt. */
-export async function admit(runtime: Runtime, { id, endpoint, agent, model, usage }: AdmitOrder): Promise<void> {
+export async function admit(
+  runtime: Runtime,
+  { id, endpoint, agent, model, usage }: AdmitOrder,
+): Promise<void> {
   const verdict = await runtime.options.beforeRequest?.({ agent, model, usage });
   if (verdict?.deny !== undefined) return runtime.settle(id, OTHER, String(verdict.deny));
 

@@ -26,7 +26,8 @@ function send(runtime: Runtime, order: FetchOrder, signal: AbortSignal): Promise
   const body = runtime.instance.call((wasm) => wasm.body(order.id)) as Uint8Array<ArrayBuffer>;
   // A redirect would take the key to wherever it points.
   const init: RequestInit = { method: "POST", headers: order.headers, body, signal, redirect: "manual" };
-  return fetch(order.url, init, order.origin);
+  const { agent, step, attempt, compaction } = order;
+  return fetch(order.url, init, { agent, step, attempt, compaction });
 }
 
 export async function fetchModel(runtime: Runtime, order: FetchOrder): Promise<void> {
@@ -38,7 +39,7 @@ export async function fetchModel(runtime: Runtime, order: FetchOrder): Promise<v
   let head = `${response.type === "opaqueredirect" ? 302 : response.status}`;
   for (const name of runtime.instance.headFields) head += `\n${response.headers.get(name) ?? ""}`;
   runtime.signal(order.id, OTHER, head);
-  return pump(runtime, order.id, order.origin.agent, exchange);
+  return pump(runtime, order.id, order.agent, exchange);
 }
 
 async function pump(runtime: Runtime, id: number, agent: string, exchange: Exchange): Promise<void> {

@@ -35,7 +35,8 @@ export async function runTool(runtime: Runtime, order: ToolOrder): Promise<void>
   }
 
   const output = await tool.execute(args, context);
-  if (output instanceof ToolContent) return runtime.settle(id, OTHER, JSON.stringify({ items: output.parts }));
+  if (output instanceof ToolContent)
+    return runtime.settle(id, OTHER, JSON.stringify({ items: output.parts }));
   const text = typeof output === "string" ? output : (JSON.stringify(output) ?? "");
   // The core cuts at `maxBytes`. This only spares its memory what it would drop.
   runtime.settle(id, DONE, text.slice(0, order.maxBytes + 2));

@@ -77,7 +77,8 @@ pub enum EventKind {
     RequestStarted { profile: u32, estimate: u64, digest_bytes: Option<u64> },
     /// An attempt ended, with the response's `items` or with an `error`.
     RequestFinished { usage: Usage, estimated: bool, items: Vec<Arc<Item>>, error: Option<Error> },
-    /// Attempt number `attempt` failed and its deltas are void. The next follows after `delayMs`.
+    /// The last attempt's deltas are void, and the next follows after `delayMs`. `attempt` counts the
+    /// failures so far, among which a restart is not.
     Retrying { attempt: u32, delay_ms: u64, message: Text },
     /// Compaction is due: it was asked for, or the provider reported an `overflow`.
     CompactionRequested { overflow: bool },
@@ -89,9 +90,9 @@ pub enum EventKind {
     ApprovalRequested { id: Name, call: u32, call_id: Text, tool: Text, arguments: JsonValue },
     /// An approval was answered.
     ApprovalDecided { id: Name, decision: Decision },
-    /// Call number `call` of the last response began. Arguments that are not JSON are given as a string.
+    /// Call number `call` of the last response began to run.
     ToolStarted { call: u32, call_id: Text, tool: Text, arguments: JsonValue },
-    /// The call has its one output.
+    /// The call has its one output. A call that was refused or denied has no `tool_started`.
     ToolFinished { call: u32, call_id: Text, tool: Text, item: Arc<Item> },
     /// The call waits for `any` or all of `targets`, or of every child, until `deadline` at the latest.
     WaitStarted { call: u32, targets: Option<Vec<Name>>, any: bool, deadline: Option<u64> },
@@ -103,6 +104,8 @@ pub enum EventKind {
     OutputRejected { item: Arc<Item> },
     /// The agent and its descendants wake again only on user input or a follow-up.
     Stopped { error: Error },
+    /// The turn that was due will not start. The agent wakes again only on user input or a follow-up.
+    Halted {},
     /// The agent's loop ended.
     AgentClosed {},
     /// A closed agent was opened again.

@@ -1,37 +1,39 @@
 //! What a transcript is made of, whichever provider reads it.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-use crate::json::JsonValue;
+use serde::Serialize;
+
+use crate::json::{Json, JsonValue};
+use crate::reader::ObjectReader;
 use crate::text::Text;
 
-/// What an [`Item`] is, and so where it came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum ItemKind {
-    /// Input from the user.
-    User,
-    /// A task from another agent or from code.
-    Task,
-    /// A message that another agent chose to send.
-    Message,
-    /// A sub-agent's result, as a notification.
-    Result,
-    /// A remark from the runtime, such as what is left of the budget.
-    Note,
-    /// What compaction left of earlier items.
-    Summary,
-    /// The model's text in a response that made no tool call.
-    Answer,
-    /// The model's text beside its tool calls.
-    Commentary,
-    /// The model's reasoning. Its text may be empty.
-    Reasoning,
-    /// A tool call. Its text is the arguments, as the model wrote them.
-    ToolCall,
-    /// A tool call's one output.
-    ToolOutput,
+names! {
+    /// What an [`Item`] is, and so where it came from.
+    pub enum ItemKind {
+        /// Input from the user.
+        User = "user",
+        /// A task from another agent or from code.
+        Task = "task",
+        /// A message that another agent chose to send.
+        Message = "message",
+        /// A sub-agent's result, as a notification.
+        Result = "result",
+        /// A remark from the runtime, such as what is left of the budget.
+        Note = "note",
+        /// What compaction left of earlier items.
+        Summary = "summary",
+        /// The model's text in a response that made no tool call.
+        Answer = "answer",
+        /// The model's text beside its tool calls.
+        Commentary = "commentary",
+        /// The model's reasoning. Its text may be empty.
+        Reasoning = "reasoning",
+        /// A tool call. Its text is the arguments, as the model wrote them.
+        ToolCall = "tool_call",
+        /// A tool call's one output.
+        ToolOutput = "tool_output",
+    }
 }
 
 impl ItemKind {
@@ -42,7 +44,7 @@ impl ItemKind {
 }
 
 /// One entry of a transcript.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase")]
 pub struct Item {
@@ -61,7 +63,7 @@ pub struct Item {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<Text>,
     /// For a call: its arguments were cut off. For an output: the call went wrong.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
     pub failed: bool,
     /// State that its provider wants back.
@@ -85,12 +87,52 @@ impl Item {
         let has_image = texts.len() < parts.len();
         Item { parts: has_image.then_some(parts), ..Item::new(kind, text) }
     }
+
+    /// All that the model said in one response, if it said anything.
+    pub fn message_in(response: &[Arc<Item>]) -> Option<Text> {
+        let said =
+            response.iter().filter(|item| matches!(item.kind, ItemKind::Answer | ItemKind::Commentary));
+        let parts: Vec<Part> = said
+            .filter(|item| !item.text.is_empty())
+            .map(|item| Part::Text { text: item.text.clone() })
+            .collect();
+        (!parts.is_empty()).then(|| Item::with_parts(ItemKind::Answer, parts).text)
+    }
+
+    pub(crate) fn starts_turn(&self) -> bool {
+        matches!(self.kind, ItemKind::User | ItemKind::Task)
+    }
+
+    fn images(&self) -> impl Iterator<Item = &Text> {
+        self.parts.iter().flatten().filter_map(|part| match part {
+            Part::Image { data, .. } => Some(data),
+            Part::Text { .. } => None,
+        })
+    }
+
+    /// What it counts toward `max_session_bytes`.
+    pub(crate) fn bytes(&self) -> u64 {
+        let images: usize = self.images().map(|data| data.literal().len()).sum();
+        let opaque = self.opaque.as_ref().map_or(0, |opaque| opaque.value.source().len());
+        (self.text.literal().len() + images + opaque) as u64
+    }
+
+    pub(crate) fn estimated_tokens(&self) -> u64 {
+        tokens_in(self.text.literal().len() as u64) + TOKENS_PER_IMAGE * self.images().count() as u64
+    }
+}
+
+const TOKENS_PER_IMAGE: u64 = 1500;
+
+/// The estimate that stands in where a provider has not counted.
+pub(crate) fn tokens_in(bytes: u64) -> u64 {
+    bytes.div_ceil(4)
 }
 
 /// A piece of a message or of a tool's output.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase", try_from = "JsonValue")]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Part {
     /// Text.
     Text {
@@ -113,25 +155,34 @@ impl Part {
             Part::Image { .. } => None,
         }
     }
-}
 
-impl TryFrom<JsonValue> for Part {
-    type Error = &'static str;
+    /// Reads the elements of `object`'s list `key`.
+    pub(crate) fn read_all<'a>(
+        object: &mut ObjectReader<'a>,
+        key: &str,
+        elements: Vec<Json<'a>>,
+    ) -> Vec<Part> {
+        let read = |part: &mut ObjectReader<'a>| match part.require("type").choice("type", &["text", "image"])
+        {
+            Some(1) => Part::Image {
+                data: part.need("data", ObjectReader::text),
+                media_type: part.need("mediaType", ObjectReader::text),
+            },
+            _ => Part::Text { text: part.need("text", ObjectReader::text) },
+        };
+        elements.into_iter().map(|element| object.nested(key, element, read)).collect()
+    }
 
-    fn try_from(value: JsonValue) -> Result<Part, &'static str> {
-        const EXPECTED: &str = r#"a part is {type: "text", text} or {type: "image", data, mediaType}, all strings"#;
-        let fields = value.view().fields();
-        let text = |key| fields.get(key).escaped().map(Text::from_escaped).ok_or(EXPECTED);
-        match fields.get("type").escaped() {
-            Some("text") => Ok(Part::Text { text: text("text")? }),
-            Some("image") => Ok(Part::Image { data: text("data")?, media_type: text("mediaType")? }),
-            _ => Err(EXPECTED),
-        }
+    /// Reads `{items}`, a list of parts.
+    pub fn list_from_json(json: &str) -> Result<Vec<Part>, String> {
+        let mut object = ObjectReader::parse(json)?;
+        let parts = crate::op::read_parts(&mut object);
+        object.finish().map(|()| parts)
     }
 }
 
 /// Signatures, encrypted reasoning and the like. They go back only to the provider that made them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Opaque {
     /// Stands for the endpoint and model that made it.
@@ -141,7 +192,7 @@ pub struct Opaque {
 }
 
 /// Tokens spent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {

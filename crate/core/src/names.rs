@@ -4,6 +4,10 @@
 pub(crate) trait Named: Copy + 'static {
     const VALUES: &'static [Self];
     const WORDS: &'static [&'static str];
+
+    fn from_word(word: &str) -> Option<Self> {
+        Self::WORDS.iter().position(|known| *known == word).map(|index| Self::VALUES[index])
+    }
 }
 
 /// Declares such an enum. A table of words costs a fraction of the bytes that derived code does.

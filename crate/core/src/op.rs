@@ -48,7 +48,10 @@ pub struct Trace {
 )]
 pub enum Op {
     /// Starts a turn, or steers the one that is running.
-    #[cfg_attr(feature = "typescript", ts(type = "{ type: \"user_input\", ifIdle?: boolean } & ({ text: string } | { items: Part[] })"))]
+    #[cfg_attr(
+        feature = "typescript",
+        ts(type = "{ type: \"user_input\", ifIdle?: boolean } & ({ text: string } | { items: Part[] })")
+    )]
     UserInput {
         /// Text and images.
         items: Vec<Part>,
@@ -203,19 +206,15 @@ fn read_input<T>(json: &str, read: impl FnOnce(&mut ObjectReader<'_>) -> T) -> R
 /// Reads `text`, or else the parts under `items`.
 pub(crate) fn read_parts(object: &mut ObjectReader<'_>) -> Vec<Part> {
     let mut parts: Vec<Part> = object.text("text").map(|text| Part::Text { text }).into_iter().collect();
-    for element in object.list("items").unwrap_or_default() {
-        match Part::try_from(JsonValue::from(element)) {
-            Ok(part) => parts.push(part),
-            Err(expected) => object.reject("items", &format!("has a wrong entry: {expected}")),
-        }
-    }
+    let items = object.list("items").unwrap_or_default();
+    parts.extend(Part::read_all(object, "items", items));
     parts
 }
 
 impl Trace {
     pub(crate) fn read(object: &mut ObjectReader<'_>) -> Option<Trace> {
         object.object("trace", |trace| Trace {
-            traceparent: trace.require("traceparent").name("traceparent").unwrap_or_default(),
+            traceparent: trace.need("traceparent", ObjectReader::name),
             tracestate: trace.name("tracestate"),
         })
     }
@@ -255,25 +254,25 @@ impl Op {
                 mode: op.word("mode"),
             },
             Some("inter_agent_communication") => Op::InterAgentCommunication {
-                author: op.require("author").name("author").unwrap_or_default(),
-                content: op.require("content").text("content").unwrap_or_default(),
+                author: op.need("author", ObjectReader::name),
+                content: op.need("content", ObjectReader::text),
                 trigger_turn: op.flag("triggerTurn"),
             },
             Some("exec_approval") => Op::ExecApproval {
-                id: op.require("id").name("id").unwrap_or_default(),
-                decision: op.require("decision").word("decision").unwrap_or(Decision::Denied),
+                id: op.need("id", ObjectReader::name),
+                decision: op.one_of("decision", Decision::Denied),
                 reason: op.text("reason"),
             },
             Some("interrupt") => Op::Interrupt,
             Some("review") => Op::Review { text: op.text("text") },
             Some("thread_rollback") => {
-                Op::ThreadRollback { num_turns: op.require("numTurns").count("numTurns").unwrap_or_default() }
+                Op::ThreadRollback { num_turns: op.need("numTurns", ObjectReader::count) }
             }
             Some("shutdown") => Op::Shutdown,
             Some(_) => Op::Compact,
             None => {
                 // The wrong type is the problem to report, not the fields that go with it.
-                op.entries();
+                op.take_rest();
                 Op::Compact
             }
         }
@@ -296,7 +295,7 @@ impl SpawnRequest {
     /// Reads `{message, key?, role?, output?, trace?}`.
     pub fn from_json(json: &str) -> Result<SpawnRequest, Error> {
         read_input(json, |object| SpawnRequest {
-            message: object.require("message").text("message").unwrap_or_default(),
+            message: object.need("message", ObjectReader::text),
             key: object.name("key"),
             role: object.name("role"),
             output: object.value("output"),

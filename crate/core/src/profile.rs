@@ -1,28 +1,27 @@
 //! Everything in a request but its transcript.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::json::JsonValue;
 use crate::text::Text;
 
-/// A wire format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum Api {
-    /// OpenAI's Responses.
-    Responses,
-    /// OpenAI-compatible Chat Completions.
-    Chat,
-    /// Anthropic's Messages.
-    Messages,
+names! {
+    /// A wire format.
+    pub enum Api {
+        /// OpenAI's Responses.
+        Responses = "responses",
+        /// OpenAI-compatible Chat Completions.
+        Chat = "chat",
+        /// Anthropic's Messages.
+        Messages = "messages",
+    }
 }
 
 /// The model, instructions and tools of a request. Agents that have the same ones share a profile.
 ///
 /// Profiles are recorded, so that a journal alone gives the exact request at any step. They hold no
 /// URL, key or header.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Profile {
@@ -47,7 +46,7 @@ pub struct Profile {
 }
 
 /// A tool as the model sees it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct ToolDefinition {
     /// Its name.

@@ -11,6 +11,7 @@ use crate::json::{Fields, Json, JsonValue, quote};
 use crate::names::Named;
 use crate::text::Text;
 
+#[derive(Default)]
 pub(crate) struct ObjectReader<'a> {
     fields: Vec<(Cow<'a, str>, Json<'a>)>,
     problem: Option<String>,
@@ -57,6 +58,19 @@ impl<'a> ObjectReader<'a> {
         self
     }
 
+    /// A field that must be there.
+    pub fn need<T: Default>(&mut self, key: &str, get: fn(&mut Self, &str) -> Option<T>) -> T {
+        get(self, key).unwrap_or_else(|| {
+            self.reject(key, "is required");
+            T::default()
+        })
+    }
+
+    /// A word that must be there. `placeholder` stands in until the problem is reported.
+    pub fn one_of<T: Named>(&mut self, key: &str, placeholder: T) -> T {
+        self.require(key).word(key).unwrap_or(placeholder)
+    }
+
     pub fn take(&mut self, key: &str) -> Option<Json<'a>> {
         let index = self.fields.iter().rposition(|(name, _)| name == key)?;
         Some(self.fields.swap_remove(index).1).filter(|value| !value.is_null())
@@ -97,6 +111,16 @@ impl<'a> ObjectReader<'a> {
 
     pub fn flag(&mut self, key: &str) -> bool {
         self.bool(key).unwrap_or(false)
+    }
+
+    /// Whether there is a function under `key`, which JavaScript sends as `true`.
+    pub fn function(&mut self, key: &str) -> bool {
+        self.take_if(key, |value| value.source() == "true", "must be a function").is_some()
+    }
+
+    /// Takes `key` only if it is `true`.
+    pub fn take_true(&mut self, key: &str) -> bool {
+        self.fields.iter().any(|(name, value)| name == key && value.source() == "true") && self.flag(key)
     }
 
     pub fn count(&mut self, key: &str) -> Option<u64> {
@@ -144,7 +168,12 @@ impl<'a> ObjectReader<'a> {
         Some(self.nested(key, value, read))
     }
 
-    pub fn nested<T>(&mut self, key: &str, value: Json<'a>, read: impl FnOnce(&mut ObjectReader<'a>) -> T) -> T {
+    pub fn nested<T>(
+        &mut self,
+        key: &str,
+        value: Json<'a>,
+        read: impl FnOnce(&mut ObjectReader<'a>) -> T,
+    ) -> T {
         let mut inner = self.enter(key, value);
         let result = read(&mut inner);
         self.leave(key, inner);
@@ -164,8 +193,22 @@ impl<'a> ObjectReader<'a> {
         }
     }
 
-    /// Takes every remaining field, for an object that maps names to things.
-    pub fn entries(&mut self) -> Vec<(Cow<'a, str>, Json<'a>)> {
+    /// Reads each value of an object that maps names to things.
+    pub fn map<T>(
+        &mut self,
+        key: &str,
+        mut read: impl FnMut(&mut ObjectReader<'a>, &str, Json<'a>) -> T,
+    ) -> Vec<(Name, T)> {
+        let mut entries = Vec::new();
+        self.object(key, |map| {
+            for (name, value) in map.take_rest() {
+                entries.push((Name::from(&*name), read(map, &name, value)));
+            }
+        });
+        entries
+    }
+
+    pub fn take_rest(&mut self) -> Vec<(Cow<'a, str>, Json<'a>)> {
         self.fields.retain(|(_, value)| !value.is_null());
         std::mem::take(&mut self.fields)
     }

@@ -42,10 +42,18 @@ names! {
 
 impl Status {
     /// The status after one of the agent's own events, or `None` if the event leaves it as it is.
-    pub(crate) fn after(&self, event: &EventKind, last_message: Option<&Text>) -> Option<Status> {
+    /// `last_result` is how its last task ended.
+    pub(crate) fn after(
+        &self,
+        event: &EventKind,
+        last_message: Option<&Text>,
+        last_result: &Status,
+    ) -> Option<Status> {
         Some(match event {
             // An old answer must not look like the answer to new work.
-            EventKind::MessageQueued(mail) if mail.kind != MailKind::Message && *self != Status::Running => {
+            EventKind::MessageQueued(mail)
+                if mail.kind != MailKind::Message && !matches!(self, Status::Running) =>
+            {
                 Status::PendingInit
             }
             EventKind::TurnStarted { purpose: Purpose::Task | Purpose::Review } => Status::Running,
@@ -58,7 +66,18 @@ impl Status {
                 Outcome::Shutdown => Status::Shutdown,
             },
             EventKind::AgentClosed {} => Status::Shutdown,
+            EventKind::AgentResumed {} if matches!(last_result, Status::Shutdown) => Status::Interrupted,
+            EventKind::AgentResumed {} => last_result.clone(),
             _ => return None,
         })
+    }
+
+    /// The answer or the error that it carries.
+    pub(crate) fn text(&self) -> Option<&Text> {
+        match self {
+            Status::Completed(text) => text.as_ref(),
+            Status::Errored(text) => Some(text),
+            _ => None,
+        }
     }
 }

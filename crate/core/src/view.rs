@@ -6,13 +6,14 @@ use serde::Serialize;
 
 use crate::config::Limits;
 use crate::error::Error;
-use crate::event::{MailKind, Name};
-use crate::item::{Item, ItemKind, Usage};
+use crate::event::{Event, MailKind, Name};
+use crate::item::{Item, Usage};
 use crate::json::JsonValue;
 use crate::op::Mode;
 use crate::profile::Profile;
 use crate::status::Status;
 use crate::text::Text;
+use crate::wire::DeltaKind;
 
 /// A session at one moment.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -177,13 +178,18 @@ pub struct RecordedRequest {
     pub body: JsonValue,
 }
 
-/// A piece of a response that is still streaming. Deltas are not stored.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Delta {
-    /// The writer's path.
-    pub agent: Name,
-    /// [`ItemKind::Answer`] for visible text, or [`ItemKind::Reasoning`].
-    pub kind: ItemKind,
-    /// One delta from the provider.
-    pub text: String,
+/// What [`Session::events`](crate::Session::events) yields.
+#[derive(Clone, Debug)]
+pub enum SessionEvent {
+    /// An event of the journal.
+    Stored(Arc<Event>),
+    /// One delta of a response that is still streaming. Deltas are not stored.
+    Delta {
+        /// The writer's path.
+        agent: Name,
+        /// Visible text or reasoning.
+        kind: DeltaKind,
+        /// The new text.
+        text: String,
+    },
 }

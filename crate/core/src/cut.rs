@@ -1,0 +1,37 @@
+//! Shortening text to fit a limit.
+
+/// The first `chars` characters.
+pub(crate) fn first_chars(text: &str, chars: u64) -> &str {
+    let chars = usize::try_from(chars).unwrap_or(usize::MAX);
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+/// The whole characters within the first `bytes` bytes.
+pub(crate) fn first_bytes(text: &str, bytes: u64) -> &str {
+    let mut end = usize::try_from(bytes).unwrap_or(usize::MAX).min(text.len());
+    while !text.is_char_boundary(end) {
+        end -= 1;
+    }
+    &text[..end]
+}
+
+/// At most `chars` characters, with an ellipsis if there were more.
+pub(crate) fn abridge(text: &str, chars: u64) -> String {
+    let kept = first_chars(text, chars);
+    [kept, if kept.len() < text.len() { "…" } else { "" }].concat()
+}
+
+/// The largest cap, up to `most`, under which the lengths add up to no more than `total`. Short texts
+/// stay whole, and long ones share what is left equally.
+pub(crate) fn fair_cap(lengths: &[u64], most: u64, total: u64) -> u64 {
+    let (mut fits, mut limit) = (0, most.min(total));
+    while fits < limit {
+        let cap = limit - (limit - fits) / 2;
+        if lengths.iter().map(|length| cap.min(*length)).sum::<u64>() <= total {
+            fits = cap;
+        } else {
+            limit = cap - 1;
+        }
+    }
+    fits
+}

@@ -1,0 +1,166 @@
+//! The session's one future: each agent's loop, and the work that the engine asks for beside them.
+
+use std::cell::{Cell, RefCell};
+use std::future::{Future, poll_fn};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::Poll;
+
+use futures::channel::mpsc::UnboundedReceiver;
+use futures::future::{AbortRegistration, Abortable, Either, LocalBoxFuture, select};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+
+use crate::config::Config;
+use crate::engine::{Effect, JobResult, RequestOrder, Signal, Work};
+use crate::exchange::Exchange;
+use crate::host::Host;
+use crate::session::{Shared, Sighting};
+use crate::wire::DeltaKind;
+
+type Task = LocalBoxFuture<'static, ()>;
+
+struct Driver<H> {
+    host: H,
+    config: Arc<Config>,
+    shared: Arc<Shared>,
+    new_tasks: RefCell<Vec<Task>>,
+    lanes_heard_at: Vec<Cell<u64>>,
+    has_ended: Cell<bool>,
+}
+
+/// However the future goes, dropped or finished, callers must not wait on it.
+struct EndGuard(Arc<Shared>);
+
+impl Drop for EndGuard {
+    fn drop(&mut self) {
+        self.0.finish();
+    }
+}
+
+pub(crate) fn drive<H: Host>(host: H, shared: Arc<Shared>) -> impl Future<Output = ()> {
+    let guard = EndGuard(shared.clone());
+    async move {
+        let _guard = guard;
+        let config = shared.engine().config.clone();
+        let lanes_heard_at = vec![Cell::new(0); config.models.len() + 1];
+        let new_tasks = RefCell::default();
+        let driver =
+            Rc::new(Driver { host, config, shared, new_tasks, lanes_heard_at, has_ended: Cell::new(false) });
+        let mut tasks = FuturesUnordered::new();
+        driver.carry_out_effects();
+        poll_fn(|context| {
+            loop {
+                tasks.extend(driver.new_tasks.take());
+                if driver.has_ended.get() {
+                    return Poll::Ready(());
+                }
+                let is_idle = !matches!(tasks.poll_next_unpin(context), Poll::Ready(Some(())));
+                if is_idle && driver.new_tasks.borrow().is_empty() && !driver.has_ended.get() {
+                    return Poll::Pending;
+                }
+            }
+        })
+        .await;
+    }
+}
+
+impl<H: Host> Driver<H> {
+    /// Handles one agent's queue in order. It awaits nothing else, so a stop is never stuck behind a turn.
+    async fn agent_loop(self: Rc<Self>, agent: usize, mut queue: UnboundedReceiver<Signal>) {
+        while let Some(signal) = queue.next().await {
+            let now = self.host.now();
+            self.shared.engine().handle(agent, signal, now);
+            self.carry_out_effects();
+        }
+    }
+
+    /// The engine is unlocked between effects, so the host may call the session from any of them.
+    fn carry_out_effects(self: &Rc<Self>) {
+        loop {
+            let Some(effect) = self.shared.engine().next_effect() else { return };
+            let driver = self.clone();
+            match effect {
+                Effect::StartLoop { agent, queue } => self.add(driver.agent_loop(agent, queue).boxed_local()),
+                Effect::StartJob { agent, job, work, abort } => self.start_job(agent, job, work, abort),
+                Effect::Publish(event) => {
+                    self.shared.tell_readers(Sighting::Event(&event));
+                    let _ = catch_unwind(AssertUnwindSafe(|| self.host.on_event(&event)));
+                }
+                Effect::Append { lines, stored } => self.add(Box::pin(async move {
+                    let result = driver.host.append(&lines, stored).await;
+                    driver.shared.engine().appended(result);
+                    driver.carry_out_effects();
+                })),
+                Effect::Reply(replier, reply) => drop(replier.send(reply)),
+                Effect::End => self.has_ended.set(true),
+            }
+        }
+    }
+
+    fn add(&self, task: Task) {
+        self.new_tasks.borrow_mut().push(task);
+    }
+
+    fn start_job(self: &Rc<Self>, agent: usize, job: u32, work: Work, abort: AbortRegistration) {
+        let driver = self.clone();
+        let done = move |result| driver.shared.engine().send(agent, Signal::JobDone { job, result });
+        let (driver, report) = (self.clone(), done.clone());
+        // Boxed apart, so that a timer is not as large as a request.
+        let work: Task = match work {
+            Work::Request(order) => Box::pin(async move { driver.request(order, report).await }),
+            work => Box::pin(async move { report(driver.perform(work).await) }),
+        };
+        self.add(Box::pin(async move {
+            if let Ok(Err(_)) = Abortable::new(AssertUnwindSafe(work).catch_unwind(), abort).await {
+                done(JobResult::Panicked);
+            }
+        }));
+    }
+
+    async fn request(&self, order: Box<RequestOrder>, report: impl FnOnce(JobResult)) {
+        let (agent, is_compaction) = (order.attempt.agent.clone(), order.attempt.compaction);
+        let on_delta = |kind: DeltaKind, text: &str| {
+            if !is_compaction {
+                self.shared.tell_readers(Sighting::Delta(&agent, kind, text));
+                let _ = catch_unwind(AssertUnwindSafe(|| self.host.on_delta(&agent, kind, text)));
+            }
+        };
+        let lane_heard_at = &self.lanes_heard_at[order.prepared.lane];
+        let exchange =
+            Exchange { host: &self.host, config: &self.config, lane_heard_at, on_delta: &on_delta };
+        exchange.run(order, |response| report(JobResult::Response(Box::new(response)))).await;
+    }
+
+    async fn perform(&self, work: Work) -> JobResult {
+        let host = &self.host;
+        match work {
+            Work::Screen(call) => JobResult::Screened(host.needs_approval(&call).await),
+            Work::Tool { call, timeout_ms } => {
+                let deadline = async {
+                    match timeout_ms {
+                        Some(ms) => host.sleep(ms).map(|()| ms).await,
+                        None => std::future::pending().await,
+                    }
+                };
+                JobResult::ToolOutput(match select(pin!(host.tool(&call)), pin!(deadline)).await {
+                    Either::Left((output, _)) => output,
+                    Either::Right((ms, _)) => {
+                        Err(format!("The call timed out after {ms} ms, and may have had some effect."))
+                    }
+                })
+            }
+            Work::CheckOutput { agent, output } => {
+                let checked = host.check_output(&agent, &output).await;
+                JobResult::OutputChecked(checked.map(|()| output))
+            }
+            Work::Sleep { until } => {
+                host.sleep(until.saturating_sub(host.now())).await;
+                JobResult::Slept
+            }
+            Work::Request(_) => JobResult::Slept,
+        }
+    }
+}

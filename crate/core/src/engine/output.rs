@@ -1,0 +1,69 @@
+//! Typed output: a turn's answer is checked against its task's schema, and asked for once more if wrong.
+
+use std::sync::Arc;
+
+use super::jobs::JobKind;
+use super::{Engine, Work};
+use crate::error::{Error, ErrorCode};
+use crate::event::EventKind;
+use crate::item::{Item, ItemKind};
+use crate::json::JsonValue;
+use crate::schema;
+
+pub(super) fn instruction(schema: &JsonValue) -> String {
+    ["Your final message must be only JSON that matches this schema: ", schema.source()].concat()
+}
+
+/// The answer as JSON, also when the model put it in a code block.
+fn parse_answer(answer: &str) -> Result<JsonValue, String> {
+    JsonValue::parse(answer).or_else(|error| {
+        let fence = |line: &&str| !line.trim_ascii_start().starts_with("```");
+        let block: Vec<&str> = answer.split('\n').skip_while(fence).skip(1).take_while(fence).collect();
+        JsonValue::parse(&block.join("\n")).map_err(|_| format!("it is not JSON ({error})"))
+    })
+}
+
+impl Engine {
+    /// Ends a turn whose model has answered everything. Says whether anything changed.
+    pub(super) fn conclude(&mut self, index: usize) -> bool {
+        let checked = self.live[index].checked_output.take();
+        let agent = self.agent(index);
+        // With results still to come, this is not the final message.
+        let Some(schema) = agent.task.schema.as_ref().filter(|_| agent.awaited_children == 0) else {
+            self.complete_turn(index, None);
+            return true;
+        };
+        let problem = match checked {
+            Some(Ok(output)) => {
+                self.complete_turn(index, Some(output));
+                return true;
+            }
+            Some(Err(problem)) => problem,
+            None => {
+                let answer = agent.task.last_message.clone().unwrap_or_default();
+                let matching = parse_answer(&answer.decode()).and_then(|output| {
+                    schema::check(schema.view(), output.view(), self.config.pattern_matches).map(|()| output)
+                });
+                match matching {
+                    Ok(output) => {
+                        let work = Work::CheckOutput { agent: agent.path.clone(), output };
+                        self.start_job(index, JobKind::CheckOutput, work);
+                        return false;
+                    }
+                    Err(problem) => problem,
+                }
+            }
+        };
+        if agent.task.output_rejected {
+            let message = format!("The answer did not match `output`, twice: {problem}.");
+            self.fail_turn(index, Error::new(ErrorCode::InvalidOutput, &message));
+        } else {
+            let again = format!("That answer was refused: {problem}. {}", instruction(schema));
+            self.record(
+                index,
+                EventKind::OutputRejected { item: Arc::new(Item::new(ItemKind::Note, again)) },
+            );
+        }
+        true
+    }
+}

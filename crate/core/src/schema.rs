@@ -1,0 +1,177 @@
+//! Checks a value against the part of JSON Schema that tools and outputs use. Other keywords are
+//! ignored. A full validator would be several times the size of the whole core.
+
+use crate::json::{Fields, Json};
+
+const MAX_DEPTH: u32 = 128;
+
+/// The first way in which `value` does not match `schema`.
+pub(crate) fn check(
+    schema: Json<'_>,
+    value: Json<'_>,
+    matches: Option<fn(&str, &str) -> bool>,
+) -> Result<(), String> {
+    // Recursive alternatives can take exponential time, so the work is tied to the value's size.
+    let fuel = 100_000 + 200 * value.source().len() as u64;
+    let mut checker = Checker { root: schema, matches, fuel, depth: 0, exhausted: false };
+    let checked = checker.check(schema, value, "value");
+    if checker.exhausted { Err("value is nested too deeply to check".into()) } else { checked }
+}
+
+struct Checker<'a> {
+    root: Json<'a>,
+    matches: Option<fn(&str, &str) -> bool>,
+    fuel: u64,
+    depth: u32,
+    exhausted: bool,
+}
+
+impl<'a> Checker<'a> {
+    fn check(&mut self, schema: Json<'a>, value: Json<'_>, at: &str) -> Result<(), String> {
+        self.exhausted |= self.fuel == 0 || self.depth == MAX_DEPTH;
+        if self.exhausted || schema.bool() == Some(false) {
+            return Err(format!("{at} is not allowed"));
+        }
+        if !schema.is_object() {
+            return Ok(());
+        }
+        self.fuel -= 1;
+        self.depth += 1;
+        let keywords = schema.fields();
+        let checked = keywords.0.iter().try_for_each(|(keyword, rule)| {
+            let keyword = keyword.escaped().unwrap_or_default();
+            if self.holds(keyword, *rule, &keywords, value, at)? {
+                Ok(())
+            } else {
+                Err(format!("{at} must satisfy {keyword}: {}", crate::cut::abridge(rule.source(), 300)))
+            }
+        });
+        self.depth -= 1;
+        checked
+    }
+
+    /// Whether one keyword holds. An error is a more exact complaint, from further inside the value.
+    fn holds(
+        &mut self,
+        keyword: &str,
+        rule: Json<'a>,
+        siblings: &Fields<'a>,
+        value: Json<'_>,
+        at: &str,
+    ) -> Result<bool, String> {
+        let compare = |size: Option<f64>, holds: fn(f64, f64) -> bool| {
+            size.zip(rule.number()).is_none_or(|(size, bound)| holds(size, bound))
+        };
+        let length = || value.string().map(|text| text.chars().count() as f64);
+        let count = || value.is_array().then(|| value.elements().len() as f64);
+        Ok(match keyword {
+            "type" => {
+                (value.is_null() && siblings.get("nullable").bool() == Some(true))
+                    || has_type(value, rule)
+                    || rule.elements().into_iter().any(|name| has_type(value, name))
+            }
+            "const" => equal(rule, value, 0),
+            "enum" => rule.elements().into_iter().any(|allowed| equal(allowed, value, 0)),
+            "minimum" => compare(value.number(), |a, b| a >= b),
+            "maximum" => compare(value.number(), |a, b| a <= b),
+            "exclusiveMinimum" => compare(value.number(), |a, b| a > b),
+            "exclusiveMaximum" => compare(value.number(), |a, b| a < b),
+            "multipleOf" => compare(value.number(), |a, b| (a / b - (a / b + 0.5).floor()).abs() < 1e-9),
+            "minLength" => compare(length(), |a, b| a >= b),
+            "maxLength" => compare(length(), |a, b| a <= b),
+            "minItems" => compare(count(), |a, b| a >= b),
+            "maxItems" => compare(count(), |a, b| a <= b),
+            "pattern" => match (self.matches, rule.string(), value.string()) {
+                (Some(matches), Some(pattern), Some(text)) => matches(&pattern, &text),
+                _ => true,
+            },
+            "required" if value.is_object() => {
+                let fields = value.fields();
+                let mut names = rule.elements().into_iter().filter_map(Json::string);
+                let missing = names.find(|name| fields.find(name).is_none());
+                return missing.map_or(Ok(true), |name| Err(format!("{at} lacks the required `{name}`")));
+            }
+            "properties" | "additionalProperties" => {
+                let properties = siblings.get("properties").fields();
+                let has_patterns = siblings.find("patternProperties").is_some();
+                for (name, field) in value.fields().0 {
+                    let name = name.string().unwrap_or_default();
+                    let schema = match (keyword, properties.find(&name)) {
+                        ("properties", Some(schema)) => schema,
+                        ("additionalProperties", None) if !has_patterns => rule,
+                        _ => continue,
+                    };
+                    self.check(schema, field, &[at, ".", &name].concat())?;
+                }
+                true
+            }
+            "items" | "prefixItems" => {
+                let (tuple, described) = (rule.elements(), siblings.get("prefixItems").elements().len());
+                for (index, element) in value.elements().into_iter().enumerate() {
+                    let rest = (!rule.is_array() && index >= described).then_some(rule);
+                    if let Some(schema) = tuple.get(index).copied().or(rest) {
+                        self.check(schema, element, &format!("{at}[{index}]"))?;
+                    }
+                }
+                true
+            }
+            "allOf" => {
+                return rule
+                    .elements()
+                    .into_iter()
+                    .try_for_each(|one| self.check(one, value, at))
+                    .map(|()| true);
+            }
+            "anyOf" => rule.elements().into_iter().any(|one| self.check(one, value, at).is_ok()),
+            "oneOf" => {
+                rule.elements().into_iter().filter(|one| self.check(*one, value, at).is_ok()).count() == 1
+            }
+            "not" => self.check(rule, value, at).is_err(),
+            "$ref" => {
+                let Some(pointer) = rule.escaped().and_then(|uri| uri.strip_prefix('#')) else {
+                    return Ok(true);
+                };
+                let target =
+                    pointer.split('/').skip(1).fold(self.root, |parent, key| match key.parse::<u64>() {
+                        Ok(index) if parent.is_array() => {
+                            *parent.elements().get(index as usize).unwrap_or(&Json::NULL)
+                        }
+                        _ => parent.fields().get(key),
+                    });
+                return self.check(target, value, at).map(|()| true);
+            }
+            _ => true,
+        })
+    }
+}
+
+fn has_type(value: Json<'_>, name: Json<'_>) -> bool {
+    match name.escaped() {
+        Some("object") => value.is_object(),
+        Some("array") => value.is_array(),
+        Some("string") => value.escaped().is_some(),
+        Some("number") => value.number().is_some(),
+        Some("integer") => value.number().is_some_and(|number| number == number.floor()),
+        Some("boolean") => value.bool().is_some(),
+        Some("null") => value.is_null(),
+        _ => false,
+    }
+}
+
+fn equal(a: Json<'_>, b: Json<'_>, depth: u32) -> bool {
+    if a.source() == b.source() || depth == MAX_DEPTH {
+        a.source() == b.source()
+    } else if a.is_array() && b.is_array() {
+        let (a, b) = (a.elements(), b.elements());
+        a.len() == b.len() && a.into_iter().zip(b).all(|(a, b)| equal(a, b, depth + 1))
+    } else if a.is_object() && b.is_object() {
+        let (a, b) = (a.fields(), b.fields());
+        let is_in_b = |(key, a): &(Json<'_>, Json<'_>)| {
+            key.string().and_then(|key| b.find(&key)).is_some_and(|b| equal(*a, b, depth + 1))
+        };
+        a.0.len() == b.0.len() && a.0.iter().all(is_in_b)
+    } else {
+        (a.number().is_some() && a.number() == b.number())
+            || (a.escaped().is_some() && a.string() == b.string())
+    }
+}

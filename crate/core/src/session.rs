@@ -1,0 +1,277 @@
+//! The handle on a session.
+
+use std::future::Future;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures::Stream;
+use futures::channel::{mpsc, oneshot};
+
+use crate::config::Config;
+use crate::engine::{Command, Engine, Replier, Reply};
+use crate::error::{Error, ErrorCode};
+use crate::event::{Event, Name};
+use crate::host::Host;
+use crate::item::Item;
+use crate::journal::Replay;
+use crate::json::JsonValue;
+use crate::op::{Receipt, RunRequest, SpawnRequest, Submission};
+use crate::state::ROOT_PATH;
+use crate::view::{Answer, SessionEvent, SessionState};
+use crate::wire::DeltaKind;
+
+/// A tree of agents. The handle is `Send` and cheap to clone; dropping the last one closes the session.
+///
+/// It comes with one future, which drives every agent and must be polled for anything to happen. Methods
+/// queue their request when they are called, in order, and the future that they return only waits for it.
+#[derive(Clone)]
+pub struct Session(Arc<Handle>);
+
+struct Handle(Arc<Shared>);
+
+pub(crate) struct Shared {
+    engine: Mutex<Engine>,
+    readers: Mutex<Vec<EventReader>>,
+    /// Callers that wait for the session's future to end. Unset once it has.
+    end_waiters: Mutex<Option<Vec<Replier>>>,
+}
+
+/// Says whether it wants more.
+type EventReader = Box<dyn FnMut(Sighting<'_>) -> bool + Send>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Sighting<'a> {
+    Event(&'a Arc<Event>),
+    Delta(&'a Name, DeltaKind, &'a str),
+}
+
+/// A panic under a lock ends the session's future, after which the data is only read.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn died() -> Error {
+    Error::new(ErrorCode::InternalAgentDied, "The session's future was dropped, or it panicked.")
+}
+
+impl Shared {
+    pub fn engine(&self) -> MutexGuard<'_, Engine> {
+        lock(&self.engine)
+    }
+
+    pub fn tell_readers(&self, sighting: Sighting<'_>) {
+        lock(&self.readers).retain_mut(|reader| reader(sighting));
+    }
+
+    /// Called as the session's future ends.
+    pub fn finish(&self) {
+        let mut engine = self.engine();
+        let error = engine.ended.clone().unwrap_or_else(died);
+        engine.abandon(error);
+        while engine.next_effect().is_some() {}
+        engine.close_queues();
+        drop(engine);
+        lock(&self.end_waiters).take();
+        lock(&self.readers).clear();
+    }
+
+    fn ask(
+        self: &Arc<Self>,
+        agent: &str,
+        command: Command,
+    ) -> impl Future<Output = Result<Reply, Error>> + use<> {
+        let (replier, reply) = oneshot::channel();
+        let queued = self.engine().enqueue(agent, command, replier);
+        let shared = self.clone();
+        async move {
+            queued?;
+            reply.await.unwrap_or_else(|_| Err(shared.engine().ended.clone().unwrap_or_else(died)))
+        }
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        drop(self.0.ask(ROOT_PATH, Command::Close));
+    }
+}
+
+impl Session {
+    /// Starts a session that keeps its journal in memory.
+    pub fn new<H: Host>(config: Config, host: H) -> Result<(Session, impl Future<Output = ()>), Error> {
+        Session::open(config, host, Replay::default(), None)
+    }
+
+    /// Starts or restores a session on the host's store, whose lines these are. Nothing runs until it is
+    /// asked to, by [`resume`](Session::resume) or by input.
+    pub fn restore<H: Host>(
+        config: Config,
+        host: H,
+        lines: &[String],
+    ) -> Result<(Session, impl Future<Output = ()> + use<H>), Error> {
+        let mut journal = Replay::default();
+        for line in lines {
+            journal.load(if line.is_empty() { "\n" } else { line })?;
+        }
+        Session::open(config, host, journal, Some(lines.len() as u64))
+    }
+
+    /// Carries on from a journal that is already loaded. `stored` is how many lines the host's store
+    /// holds, if there is a store.
+    pub fn open<H: Host>(
+        config: Config,
+        host: H,
+        journal: Replay,
+        stored: Option<u64>,
+    ) -> Result<(Session, impl Future<Output = ()>), Error> {
+        let engine = Mutex::new(Engine::new(config, journal, stored, host.now(), host.random())?);
+        let shared =
+            Arc::new(Shared { engine, readers: Mutex::default(), end_waiters: Mutex::new(Some(Vec::new())) });
+        Ok((Session(Arc::new(Handle(shared.clone()))), crate::driver::drive(host, shared)))
+    }
+
+    fn shared(&self) -> &Arc<Shared> {
+        &self.0.0
+    }
+
+    fn answer(&self, agent: &str, command: Command) -> impl Future<Output = Result<Answer, Error>> + use<> {
+        let reply = self.shared().ask(agent, command);
+        async { if let Reply::Answer(answer) = reply.await? { Ok(answer) } else { Err(died()) } }
+    }
+
+    fn confirm(&self, agent: &str, command: Command) -> impl Future<Output = Result<(), Error>> + use<> {
+        let reply = self.shared().ask(agent, command);
+        async { reply.await.map(drop) }
+    }
+
+    /// Gives the root input, and resolves when the whole tree is quiet again.
+    pub fn run(&self, request: RunRequest) -> impl Future<Output = Result<Answer, Error>> + use<> {
+        self.answer(ROOT_PATH, Command::Run(request))
+    }
+
+    /// After a restore: finishes the run that was cut off, or gives the last run's result.
+    pub fn resume(&self) -> impl Future<Output = Result<Answer, Error>> + use<> {
+        self.answer(ROOT_PATH, Command::Resume)
+    }
+
+    /// Makes a child of the root, queued if the slots are full, and gives its path.
+    pub fn spawn(&self, request: SpawnRequest) -> impl Future<Output = Result<Name, Error>> + use<> {
+        let reply = self.shared().ask(ROOT_PATH, Command::Spawn(request));
+        async { if let Reply::Path(path) = reply.await? { Ok(path) } else { Err(died()) } }
+    }
+
+    /// The answer of an agent that [`spawn`](Session::spawn) made.
+    pub fn result(&self, agent: &str) -> impl Future<Output = Result<Answer, Error>> + use<> {
+        self.answer(agent, Command::Answer)
+    }
+
+    /// Queues a submission for the agent with that path or id, and resolves once it is handled and stored.
+    pub fn submit(
+        &self,
+        agent: &str,
+        submission: Submission,
+    ) -> impl Future<Output = Result<Receipt, Error>> + use<> {
+        let is_root = self.read(|journal, _| journal.state.find(agent) == Some(crate::state::ROOT));
+        let closes = is_root && matches!(submission.op, crate::op::Op::Shutdown);
+        let id = submission.id.clone().unwrap_or_else(|| "shutdown".into());
+        let ended = closes.then(|| self.close());
+        let reply = (!closes).then(|| self.shared().ask(agent, Command::Submit(submission)));
+        async {
+            if let Some(ended) = ended {
+                ended.await;
+            }
+            match reply {
+                Some(reply) => {
+                    if let Reply::Receipt(receipt) = reply.await? {
+                        Ok(receipt)
+                    } else {
+                        Err(died())
+                    }
+                }
+                None => Ok(Receipt { id, declined: None, items: None }),
+            }
+        }
+    }
+
+    /// Keeps a tool's `data` in the journal, as a `tool_state` event of that agent.
+    pub fn record_tool_state(
+        &self,
+        agent: &str,
+        name: &str,
+        data: JsonValue,
+    ) -> impl Future<Output = Result<(), Error>> + use<> {
+        self.confirm(agent, Command::ToolState { name: name.into(), data })
+    }
+
+    /// Ends all work at and below the agent. For [`ROOT_PATH`] that is the run, in the whole tree.
+    pub fn stop(&self, agent: &str) -> impl Future<Output = Result<(), Error>> + use<> {
+        self.confirm(agent, Command::Stop)
+    }
+
+    /// Lets go of the session and leaves its run resumable.
+    pub fn suspend(&self) -> impl Future<Output = ()> + use<> {
+        self.end(Command::Suspend)
+    }
+
+    /// Stops the tree, and resolves once the session's future has ended. It can be repeated.
+    pub fn close(&self) -> impl Future<Output = ()> + use<> {
+        self.end(Command::Close)
+    }
+
+    fn end(&self, command: Command) -> impl Future<Output = ()> + use<> {
+        let (waiter, ended) = oneshot::channel();
+        if let Some(waiters) = &mut *lock(&self.shared().end_waiters) {
+            waiters.push(waiter);
+        } else {
+            drop(waiter);
+        }
+        drop(self.shared().ask(ROOT_PATH, command));
+        async { drop(ended.await) }
+    }
+
+    /// Looks at the journal and its state, and at how many of its events are stored. The session is locked
+    /// meanwhile, so `look` must not call it.
+    pub fn read<T>(&self, look: impl FnOnce(&Replay, u32) -> T) -> T {
+        let engine = self.shared().engine();
+        look(&engine.journal, engine.published_seq())
+    }
+
+    /// The run, the agents and the pending approvals.
+    pub fn state(&self) -> SessionState {
+        self.read(|journal, _| journal.latest().state())
+    }
+
+    /// What the model of the agent with that path or id reads.
+    pub fn transcript(&self, agent: &str) -> Result<Vec<Arc<Item>>, Error> {
+        self.read(|journal, _| journal.latest().transcript(agent))
+    }
+
+    /// The whole session as JSON Lines, without line ends.
+    pub fn journal(&self) -> Vec<String> {
+        self.read(|journal, _| journal.lines().collect())
+    }
+
+    /// The stored events after `after`, then live ones, with no gap. It ends when the session does.
+    pub fn events(&self, after: u32) -> impl Stream<Item = SessionEvent> + use<> {
+        let (sender, events) = mpsc::unbounded();
+        let engine = self.shared().engine();
+        let stored = engine.journal.events().get(after as usize..engine.published_seq() as usize);
+        for event in stored.unwrap_or_default() {
+            let _ = sender.unbounded_send(SessionEvent::Stored(event.clone()));
+        }
+        let seen = engine.published_seq().max(after);
+        let reader = move |sighting: Sighting<'_>| {
+            let event = match sighting {
+                Sighting::Event(event) if event.seq <= seen => return true,
+                Sighting::Event(event) => SessionEvent::Stored(event.clone()),
+                Sighting::Delta(agent, kind, text) => {
+                    SessionEvent::Delta { agent: agent.clone(), kind, text: text.into() }
+                }
+            };
+            sender.unbounded_send(event).is_ok()
+        };
+        if let Some(_running) = &*lock(&self.shared().end_waiters) {
+            lock(&self.shared().readers).push(Box::new(reader));
+        }
+        events
+    }
+}

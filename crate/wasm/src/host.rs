@@ -1,0 +1,144 @@
+//! The core's `Host`, as orders to JavaScript.
+
+use std::task::{Poll, ready};
+
+use futures::Stream;
+use futures::stream::poll_fn;
+use ripieno::wire::{DeltaKind, HEAD_FIELDS, Head};
+use ripieno::{
+    Admission, Attempt, Credentials, Event, Host, HttpEvent, HttpRequest, JsonValue, Part, ToolCall,
+};
+
+use crate::operations::{Operation, Signal};
+use crate::outbox::{self, Json};
+
+pub struct JsHost {
+    /// Whether any option is a function to ask before each attempt.
+    pub admits: bool,
+    pub random: u64,
+    pub max_tool_output_bytes: u64,
+}
+
+fn order(kind: &str, fields: &[(&str, &dyn Json)]) -> Operation {
+    let operation = Operation::open(None);
+    outbox::order(kind, operation.id, fields);
+    operation
+}
+
+/// Says whether the outcome was the other good one, and gives its text.
+async fn settled(operation: Operation) -> Result<(bool, String), String> {
+    match operation.outcome().await {
+        (Signal::Failed, why) => Err(why),
+        (signal, text) => Ok((signal == Signal::Other, text)),
+    }
+}
+
+/// The status, then the value of each of `HEAD_FIELDS`, a line each.
+fn read_head(text: &str) -> Head {
+    let mut lines = text.split('\n');
+    let status = lines.next().and_then(|status| status.parse::<u64>().ok()).unwrap_or(0) as u16;
+    let given = HEAD_FIELDS.iter().zip(lines).filter(|(_, value)| !value.is_empty());
+    Head { status, headers: given.map(|(name, value)| (String::from(*name), value.into())).collect() }
+}
+
+impl JsHost {
+    fn order_call(&self, kind: &str, call: &ToolCall) -> Operation {
+        let fields: [(&str, &dyn Json); 6] = [
+            ("agent", &call.agent),
+            ("name", &call.name),
+            ("callId", &call.call_id),
+            ("arguments", &call.arguments),
+            ("readOnly", &call.read_only),
+            ("maxBytes", &self.max_tool_output_bytes),
+        ];
+        order(kind, &fields)
+    }
+}
+
+impl Host for JsHost {
+    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
+        let HttpRequest { url, headers, body, attempt } = request;
+        let mut operation = Operation::open(Some(body));
+        let fields: [(&str, &dyn Json); 7] = [
+            ("endpoint", &attempt.endpoint),
+            ("url", &url),
+            ("headers", &headers),
+            ("agent", &attempt.agent),
+            ("step", &attempt.step),
+            ("attempt", &attempt.number),
+            ("compaction", &attempt.compaction),
+        ];
+        outbox::order("fetch", operation.id, &fields);
+        poll_fn(move |context| {
+            let (signal, payload) = ready!(operation.poll(context));
+            operation.is_over = matches!(signal, Signal::Done | Signal::Failed);
+            Poll::Ready(match signal {
+                Signal::Chunk => Some(HttpEvent::Chunk(payload)),
+                Signal::Other => Some(HttpEvent::Head(read_head(crate::text(&payload)))),
+                Signal::Failed => Some(HttpEvent::Failed(crate::text(&payload).into())),
+                Signal::Done => None,
+            })
+        })
+    }
+
+    async fn tool(&self, call: &ToolCall) -> Result<Vec<Part>, String> {
+        match settled(self.order_call("tool", call)).await? {
+            (true, parts) => {
+                Part::list_from_json(&parts).map_err(|why| format!("The tool's content is invalid: {why}."))
+            }
+            (false, text) => Ok(vec![Part::Text { text: text.into() }]),
+        }
+    }
+
+    async fn needs_approval(&self, call: &ToolCall) -> Result<bool, String> {
+        Ok(settled(self.order_call("screen", call)).await?.0)
+    }
+
+    async fn sleep(&self, ms: u64) {
+        order("sleep", &[("ms", &ms)]).outcome().await;
+    }
+
+    fn now(&self) -> u64 {
+        outbox::now() as u64
+    }
+
+    fn random(&self) -> u64 {
+        self.random
+    }
+
+    async fn admit(&self, attempt: &Attempt) -> Admission {
+        if !self.admits {
+            return Admission::Allowed(None);
+        }
+        let Attempt { agent, endpoint, model, usage, .. } = attempt;
+        let operation =
+            order("admit", &[("agent", agent), ("endpoint", endpoint), ("model", model), ("usage", usage)]);
+        match settled(operation).await {
+            Ok((true, reason)) => Admission::Denied(reason),
+            Ok((false, json)) => {
+                Credentials::from_json(&json).map(Some).map_or_else(Admission::Failed, Admission::Allowed)
+            }
+            Err(why) => Admission::Failed(why),
+        }
+    }
+
+    async fn check_output(&self, agent: &str, output: &JsonValue) -> Result<(), String> {
+        let operation = order("check", &[("agent", &agent), ("output", output)]);
+        settled(operation).await.map(drop)
+    }
+
+    async fn append(&self, lines: &[String], stored: u64) -> Result<(), String> {
+        let operation = Operation::open(None);
+        outbox::append(operation.id, stored, lines);
+        settled(operation).await.map(drop)
+    }
+
+    fn on_event(&self, event: &Event) {
+        outbox::event(event);
+    }
+
+    // JavaScript knows the writer: it is the agent whose chunk it has just fed in.
+    fn on_delta(&self, _agent: &str, kind: DeltaKind, text: &str) {
+        outbox::delta(kind, text);
+    }
+}

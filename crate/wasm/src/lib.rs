@@ -1,0 +1,145 @@
+//! The core as a wasm module. One instance holds one session, or one replay.
+//!
+//! JavaScript drives it: each export feeds one thing in, polls the session's future until it rests, and
+//! leaves orders and events with the host (`js/core/instance.ts`). No promise, timer or user code is ever
+//! touched from here. That keeps a streamed chunk to one synchronous call, lets user code call back in
+//! freely, and turns a panic into one exception from one call.
+
+mod executor;
+mod host;
+mod operations;
+mod outbox;
+mod queries;
+
+use std::cell::RefCell;
+use std::future::Future;
+
+use ripieno::{Config, Error, ErrorCode, JsonValue, Replay, RunRequest, Session, SpawnRequest, Submission};
+use serde::Serialize;
+use wasm_bindgen::prelude::wasm_bindgen;
+
+use crate::operations::Signal;
+
+thread_local! {
+    /// What has been loaded, until a session is opened on it.
+    static REPLAY: RefCell<Replay> = RefCell::default();
+    static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) };
+}
+
+/// Readies the instance, and returns the names of the response headers that the core reads.
+#[wasm_bindgen(js_name = start)]
+pub fn ready() -> String {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|at| format!("{}:{}", at.file(), at.line()));
+        outbox::panicked(&format!("a panic at {}", place.unwrap_or_default()));
+    }));
+    ripieno::wire::HEAD_FIELDS.join(",")
+}
+
+/// JavaScript's encoder only makes valid UTF-8.
+fn text(bytes: &[u8]) -> &str {
+    std::str::from_utf8(bytes).unwrap_or_default()
+}
+
+/// Folds journal lines in.
+#[wasm_bindgen]
+pub fn load(lines: &[u8]) -> String {
+    outbox::outcome(&REPLAY.with_borrow_mut(|replay| replay.load(text(lines))))
+}
+
+/// Folds a live session's next events in.
+#[wasm_bindgen]
+pub fn extend(events: &[u8]) -> String {
+    outbox::outcome(&REPLAY.with_borrow_mut(|replay| replay.extend(text(events))))
+}
+
+/// Opens the session on what has been loaded. `stored` is negative if there is no store.
+#[wasm_bindgen]
+pub fn open(config: &[u8], stored: f64, random_high: u32, random_low: u32) -> String {
+    let opened = Config::from_json(text(config)).and_then(|(mut config, admits)| {
+        config.pattern_matches = Some(outbox::matches);
+        let random = (u64::from(random_high) << 32) | u64::from(random_low);
+        let host =
+            host::JsHost { admits, random, max_tool_output_bytes: config.limits.max_tool_output_bytes };
+        let (session, future) =
+            Session::open(config, host, REPLAY.take(), (stored >= 0.0).then_some(stored as u64))?;
+        SESSION.set(Some(session));
+        executor::start(Box::pin(future));
+        Ok(())
+    });
+    outbox::outcome(&opened)
+}
+
+/// Carries out one of the session's methods. A `reply` order with the same `id` follows.
+#[wasm_bindgen]
+pub fn command(id: u32, verb: &str, agent: &str, input: &[u8]) {
+    fn reply<T: Serialize>(id: u32, result: impl Future<Output = Result<T, Error>> + 'static) {
+        executor::add(Box::pin(async move { outbox::reply(id, &outbox::outcome(&result.await)) }));
+    }
+    fn ended(id: u32, end: impl Future<Output = ()> + 'static) {
+        reply(id, async {
+            end.await;
+            Ok(())
+        });
+    }
+    let input = text(input);
+    let start = |session: &Session| {
+        match verb {
+            "run" => reply(id, session.run(RunRequest::from_json(input)?)),
+            "spawn" => reply(id, session.spawn(SpawnRequest::from_json(input)?)),
+            "submit" => reply(id, session.submit(agent, Submission::from_json(input)?)),
+            "result" => reply(id, session.result(agent)),
+            "resume" => reply(id, session.resume()),
+            "stop" => reply(id, session.stop(agent)),
+            "suspend" => ended(id, session.suspend()),
+            "close" => ended(id, session.close()),
+            _ => {
+                let invalid = || Error::new(ErrorCode::InvalidInput, "A tool's state must be a JSON value.");
+                let (name, data) =
+                    verb.strip_prefix("tool_state:").zip(JsonValue::parse(input).ok()).ok_or_else(invalid)?;
+                reply(id, session.record_tool_state(agent, name, data));
+            }
+        }
+        Ok(())
+    };
+    if let Some(refused @ Err(_)) = SESSION.with_borrow(|session| session.as_ref().map(start)) {
+        outbox::reply(id, &outbox::outcome(&refused));
+    }
+    executor::run();
+}
+
+/// Tells how order `id` came out. The numbers are those of [`Signal`].
+#[wasm_bindgen]
+pub fn signal(id: u32, signal: u8, payload: Vec<u8>) {
+    operations::deliver(id, Signal::from_number(signal), payload);
+    executor::run();
+}
+
+/// The next bytes of the response to order `id`.
+#[wasm_bindgen]
+pub fn chunk(id: u32, bytes: Vec<u8>) {
+    operations::deliver(id, Signal::Chunk, bytes);
+    executor::run();
+}
+
+/// Whether order `id` has not been cancelled.
+#[wasm_bindgen]
+pub fn wanted(id: u32) -> bool {
+    operations::is_open(id)
+}
+
+/// The body of fetch order `id`. It is written only now, so that many requests never lie in memory at once.
+#[wasm_bindgen]
+pub fn body(id: u32) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if let Some(body) = operations::take_body(id) {
+        body.write_to(&mut bytes);
+    }
+    bytes
+}
+
+/// Says whether anyone listens, and returns the last event that was passed over because nobody did.
+#[wasm_bindgen]
+pub fn observe(is_observed: bool) -> u32 {
+    outbox::observe(is_observed)
+}
