@@ -2,16 +2,18 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Captions } from "../views/captions.tsx";
 import { Icon, IconButton } from "../views/icon.tsx";
+import { later } from "../views/later.tsx";
 import { onTransportKey } from "../views/transport.tsx";
 import { type Tab, Viewer } from "../views/viewer.tsx";
 import type { Conductor } from "./conductor.ts";
-import { Files } from "./files.tsx";
 import { Header } from "./header.tsx";
 import { openDrop } from "./import.ts";
 import { Lessons, Runs } from "./lists.tsx";
 import { Settings } from "./settings.tsx";
 import { Branch, ScriptEditor, Setup } from "./setup.tsx";
 import type { Workbench } from "./workbench.ts";
+
+const Files = later(async () => (await import("./files.tsx")).Files);
 
 const FREE_PLAY =
   "Ask for sub-agents in your prompt, and watch the tree grow. They work on the files under Files.";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { Approval, Decision } from "ripieno";
-import { Verbatim } from "./entries.tsx";
 import type { ViewProps } from "./props.ts";
+import { Verbatim } from "./verbatim.tsx";
 
 const CHOICES: [Decision, string][] = [
   ["approved", "Approve"],

@@ -32,7 +32,7 @@ export function Captions({ run, title, intro, captioner }: Props): JSX.Element {
     <div class="captions">
       <div class="caption-head">
         <h1>{title}</h1>
-        {run.scripted.value && <span class="tag">Scripted run</span>}
+        {run.scripted.value && <span class={run.begun.value ? "tag" : "tag early"}>Scripted run</span>}
         {captioner && (
           <label class="check">
             <input type="checkbox" checked={guided} onChange={() => setGuided(!guided)} /> Pause at captions

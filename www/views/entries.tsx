@@ -1,10 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Item, ItemKind } from "ripieno";
-import { amount, estimateTokens, gist, indented, plural } from "../run/words.ts";
+import { amount, estimateTokens, gist, indented } from "../run/words.ts";
 import { Markdown } from "./markdown.tsx";
+import { Verbatim } from "./verbatim.tsx";
 
-const FIRST_CHARS = 20_000;
 const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 
 /** Where a piece of an agent's context came from. Each has one colour in every view. */
@@ -32,22 +32,6 @@ export const KIND_NAMES: Record<ItemKind, string> = {
   tool_call: "Call",
   tool_output: "Output",
 };
-
-/** Text as it is. A very long one is laid out in full only on request. */
-export function Verbatim({ text }: { text: string }): JSX.Element {
-  const [whole, setWhole] = useState(false);
-  const cut = !whole && text.length > FIRST_CHARS;
-  return (
-    <>
-      <pre>{cut ? text.slice(0, FIRST_CHARS) : text}</pre>
-      {cut && (
-        <button type="button" onClick={() => setWhole(true)}>
-          Show all {plural(text.length, "character")}
-        </button>
-      )}
-    </>
-  );
-}
 
 interface FoldProps {
   class?: string;

@@ -18,7 +18,7 @@ const PATHS = {
   save: "M8 2.5v8M4.5 7 8 10.5 11.5 7M3 13.5h10",
   list: "M3 4h10M3 8h10M3 12h6",
   settings: "M2.5 5h11M2.5 11h11M6 3v4M10 9v4",
-  theme: "M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11zv11M8 6l3-2M8 9l5-3M8 12l5.5-3",
+  theme: "M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11zv11",
   bars: "M4 6v4M8 3.5v9M12 5v6",
   tool: "M3.5 4.5 7 8l-3.5 3.5M9 12h4",
   // A fermata: hold until told to go on.

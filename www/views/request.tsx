@@ -3,9 +3,10 @@ import { useMemo, useState } from "preact/hooks";
 import type { Item, RecordedRequest } from "ripieno";
 import { lastIndexUpTo } from "../run/search.ts";
 import { amount, clip, estimateTokens, plural, ROOT } from "../run/words.ts";
-import { Fold, Images, KIND_NAMES, type Origin, originOf, Verbatim } from "./entries.tsx";
+import { Fold, Images, KIND_NAMES, type Origin, originOf } from "./entries.tsx";
 import { IconButton } from "./icon.tsx";
 import type { ViewProps } from "./props.ts";
+import { Verbatim } from "./verbatim.tsx";
 import { VirtualList } from "./virtual-list.tsx";
 
 const ORIGINS: Record<Origin, string> = {

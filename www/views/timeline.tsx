@@ -3,8 +3,8 @@ import { useRef } from "preact/hooks";
 import type { Run } from "../run/run.ts";
 import type { Lane } from "../run/score.ts";
 import { plural } from "../run/words.ts";
-import { useVirtual } from "./hooks.ts";
 import type { ViewProps } from "./props.ts";
+import { useVirtual } from "./use-virtual.ts";
 
 const LANE_HEIGHT = 18;
 const MAIL_SHOWN = 4;
@@ -20,14 +20,6 @@ const STROKES = [
   "summary",
   "fault",
 ] as const;
-const KEY = {
-  model: "model",
-  tool: "tool",
-  wait: "waiting",
-  task: "task",
-  summary: "summary",
-  fault: "fault",
-};
 
 /** A staff for each agent, with the root's pinned. Dragging across it scrubs. */
 export function Timeline({ run, selection }: ViewProps): JSX.Element {
@@ -139,29 +131,5 @@ function Staff({ run, lane, span, queued, selected }: StaffProps): JSX.Element {
         {queued > MAIL_SHOWN ? queued : Array.from({ length: queued }, (_, index) => <i key={index} />)}
       </span>
     </div>
-  );
-}
-
-export function TimelineKey(): JSX.Element {
-  return (
-    <ul class="key" aria-hidden="true">
-      {Object.entries(KEY).map(([kind, label]) => (
-        <li key={kind}>
-          <svg viewBox="0 -5 14 10" aria-hidden="true">
-            <path
-              class={`stroke-${kind}`}
-              d={["model", "tool", "wait"].includes(kind) ? "M0 0H14" : "M9 0H9"}
-            />
-          </svg>
-          {label}
-        </li>
-      ))}
-      <li>
-        <span class="lane-queue">
-          <i />
-        </span>
-        queue
-      </li>
-    </ul>
   );
 }

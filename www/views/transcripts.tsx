@@ -2,14 +2,15 @@ import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { AgentInfo, Item, Op } from "ripieno";
 import type { Controls, Run } from "../run/run.ts";
-import { latest } from "../run/search.ts";
+import type { Lane } from "../run/score.ts";
+import { lastIndexUpTo, latest } from "../run/search.ts";
 import { clip, nameOf, plural, ROOT } from "../run/words.ts";
 import { Call, Entry, Fold } from "./entries.tsx";
-import { useSize } from "./hooks.ts";
 import { Icon, IconButton } from "./icon.tsx";
 import { lookOf, Sign } from "./look.tsx";
 import { Markdown } from "./markdown.tsx";
 import type { ViewProps } from "./props.ts";
+import { useSize } from "./use-size.ts";
 import { VirtualList } from "./virtual-list.tsx";
 
 const PANE_WIDTH = 290;
@@ -61,6 +62,14 @@ export function Transcripts({ run, selection, controls }: ViewProps): JSX.Elemen
   );
 }
 
+/** Outputs join the transcript when the last call of a response ends. These calls have ended before it. */
+function earlyOutputs({ events, requests }: Lane, items: Item[], seq: number): Item[] {
+  if (items.at(-1)?.type !== "tool_call") return [];
+  const upTo = (limit: number): number => lastIndexUpTo(events, limit, (event) => event.seq) + 1;
+  const sinceRequest = events.slice(upTo(latest(requests, seq)?.seq ?? 0), upTo(seq));
+  return sinceRequest.flatMap((event) => (event.type === "tool_finished" ? event.item : []));
+}
+
 /** Puts each output with its call, and what was inherited into one row. */
 function rowsOf(items: Item[], inherited: number): Row[] {
   const rows: Row[] = inherited > 0 ? [{ kind: "inherited", items: items.slice(0, inherited) }] : [];
@@ -95,7 +104,8 @@ function Pane({ run, agent, controls, selected, children }: PaneProps): JSX.Elem
   const stored = useMemo(() => {
     const compacted =
       forked > 0 && lane.events.some((event) => event.type === "compacted" && event.seq <= seq);
-    return rowsOf(seq > 0 ? run.replay.transcript(path, seq) : [], compacted ? 0 : forked);
+    const items = seq > 0 ? run.replay.transcript(path, seq) : [];
+    return rowsOf([...items, ...earlyOutputs(lane, items, seq)], compacted ? 0 : forked);
   }, [run, path, run.score.revision(path, seq)]);
 
   const rows = stored.slice();

@@ -2,9 +2,16 @@ import type { ComponentChildren, JSX } from "preact";
 import { narrate, notableAt } from "../run/narrate.ts";
 import type { Run } from "../run/run.ts";
 import { Icon, IconButton } from "./icon.tsx";
-import { TimelineKey } from "./timeline.tsx";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 16];
+const KEY = {
+  model: "model",
+  tool: "tool",
+  wait: "waiting",
+  task: "task",
+  summary: "summary",
+  fault: "fault",
+};
 
 function isMoving({ player, live, unfinished }: Run): boolean {
   return (
@@ -72,7 +79,7 @@ export function Transport({ run, children }: { run: Run; children?: ComponentChi
             player.speed.value = Number(event.currentTarget.value);
           }}
         >
-          {SPEEDS.map((speed) => (
+          {[...new Set([...SPEEDS, player.speed.value])].map((speed) => (
             <option key={speed} value={speed}>{`${speed}×`}</option>
           ))}
         </select>
@@ -86,5 +93,29 @@ export function Transport({ run, children }: { run: Run; children?: ComponentChi
       <TimelineKey />
       {children}
     </div>
+  );
+}
+
+function TimelineKey(): JSX.Element {
+  return (
+    <ul class="key" aria-hidden="true">
+      {Object.entries(KEY).map(([kind, label]) => (
+        <li key={kind}>
+          <svg viewBox="0 -5 14 10" aria-hidden="true">
+            <path
+              class={`stroke-${kind}`}
+              d={["model", "tool", "wait"].includes(kind) ? "M0 0H14" : "M9 0H9"}
+            />
+          </svg>
+          {label}
+        </li>
+      ))}
+      <li>
+        <span class="lane-queue">
+          <i />
+        </span>
+        queue
+      </li>
+    </ul>
   );
 }

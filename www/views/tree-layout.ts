@@ -35,7 +35,7 @@ const SIZES = {
   chip: { height: 26, gap: 13, width: 112 },
   dot: { height: 18, gap: 9, width: 18 },
 };
-const MARGIN = 16;
+const MARGIN = 20;
 const INDENT = 22;
 const NARROWEST_COLUMN = 150;
 const MOST_CHIPS = 72;

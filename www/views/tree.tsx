@@ -3,12 +3,12 @@ import { useMemo, useRef } from "preact/hooks";
 import type { AgentInfo } from "ripieno";
 import { latest } from "../run/search.ts";
 import { amount, clip, nameOf, plural, spent } from "../run/words.ts";
-import { useSize } from "./hooks.ts";
 import { Icon } from "./icon.tsx";
 import { Letters } from "./letters.tsx";
 import { lookOf, Sign } from "./look.tsx";
 import type { ViewProps } from "./props.ts";
 import { layoutTree, type Place } from "./tree-layout.ts";
+import { useSize } from "./use-size.ts";
 
 const box = ({ x, y, width, height }: Place): Record<string, string> => ({
   translate: `${x}px ${y}px`,
@@ -33,7 +33,7 @@ export function Tree({ run, selection, options }: ViewProps): JSX.Element {
     () =>
       layoutTree(
         untouched && agents[0] ? withGhosts(agents[0]) : agents,
-        size.width / zoom - 4,
+        size.width / zoom - 1,
         size.height / zoom,
       ),
     [agents.length, untouched, size],

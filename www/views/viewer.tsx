@@ -5,14 +5,16 @@ import { messageOf } from "../run/words.ts";
 import { Approvals } from "./approvals.tsx";
 import { Composer, Problem } from "./composer.tsx";
 import { Gate } from "./gate.tsx";
-import { Isolation } from "./isolation.tsx";
+import { later } from "./later.tsx";
 import type { ViewProps } from "./props.ts";
-import { Request } from "./request.tsx";
 import type { Selection } from "./selection.ts";
-import { Timeline } from "./timeline.tsx";
-import { Transcripts } from "./transcripts.tsx";
 import { Transport } from "./transport.tsx";
 import { Tree } from "./tree.tsx";
+
+const Transcripts = later(async () => (await import("./transcripts.tsx")).Transcripts);
+const Request = later(async () => (await import("./request.tsx")).Request);
+const Isolation = later(async () => (await import("./isolation.tsx")).Isolation);
+const Timeline = later(async () => (await import("./timeline.tsx")).Timeline);
 
 export interface Tab {
   id: string;

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { useVirtual } from "./hooks.ts";
+import { useVirtual } from "./use-virtual.ts";
 
 interface Props<Row> {
   label: string;
