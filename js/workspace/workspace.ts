@@ -1,3 +1,4 @@
+import { canStop } from "#shell-thread";
 import { RipienoError } from "../error.ts";
 import type { Tool } from "../tool.ts";
 import { DEFAULT_NAME } from "./records.ts";
@@ -12,7 +13,7 @@ export type StartingFiles = Readonly<Record<string, string>> | Iterable<readonly
 export interface WorkspaceOptions extends WorkspaceLimits {
   /** Whether a call that can write waits for an `exec_approval`. Default false. */
   needsApproval?: Tool["needsApproval"];
-  /** Whether there is a `shell` tool. Default true. */
+  /** Whether there is a `shell` tool. Default true, but false in workerd, which cannot stop a command. */
   shell?: boolean;
   /** Default 30,000. */
   shellTimeoutMs?: number;
@@ -43,7 +44,7 @@ export function workspace(
   if (typeof files !== "object" || files === null || files instanceof Promise) {
     throw new RipienoError("invalid_config", 'workspace() takes files as { "src/a.js": text }.');
   }
-  const { needsApproval = false, shell = true, shellTimeoutMs = 30_000, name = DEFAULT_NAME } = options;
+  const { needsApproval = false, shell = canStop, shellTimeoutMs = 30_000, name = DEFAULT_NAME } = options;
   positive("shellTimeoutMs", shellTimeoutMs);
   const shared = new SharedFiles(
     Symbol.iterator in files ? files : Object.entries(files),

@@ -1,12 +1,4 @@
-import {
-  Bash,
-  type BashOptions,
-  type CommandName,
-  defineCommand,
-  getCommandNames,
-  InMemoryFs,
-  MountableFs,
-} from "just-bash";
+import { Bash, type BashOptions, defineCommand, InMemoryFs, MountableFs } from "just-bash";
 import { DraftFileSystem } from "./file-system.ts";
 import type { Job, JobResult, Scratch } from "./job.ts";
 
@@ -18,7 +10,6 @@ const LIMIT_MESSAGE = /limit|exceeded|too many|maximum|deadline/i;
 
 interface Bounds {
   signal?: AbortSignal;
-  without?: string[];
   limits?: BashOptions["executionLimits"];
 }
 
@@ -26,7 +17,7 @@ interface Bounds {
 export async function execute(
   job: Job,
   read: (path: string) => Promise<Uint8Array>,
-  { signal, without = [], limits }: Bounds = {},
+  { signal, limits }: Bounds = {},
 ): Promise<JobResult> {
   const base = new InMemoryFs(Object.fromEntries(job.scratch), { maxTotalBytes: MAX_SCRATCH_BYTES });
   base.mkdirSync("/tmp", { recursive: true });
@@ -35,7 +26,6 @@ export async function execute(
     fs: new MountableFs({ base, mounts: [{ mountPoint: MOUNT, filesystem: draft }] }),
     cwd: MOUNT,
     env: { HOME: "/tmp" },
-    commands: getCommandNames().filter((name) => !without.includes(name)) as CommandName[],
     customCommands: [
       defineCommand("apply_patch", async () => ({
         stdout: "",

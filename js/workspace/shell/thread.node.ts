@@ -5,6 +5,8 @@ import { threadPool } from "./pool.ts";
 
 const PRELUDE = 'globalThis.parentPort = require("node:worker_threads").parentPort;';
 
+export const canStop: boolean = true;
+
 export const runJob: RunJob = threadPool((source, listener) => {
   const resourceLimits = { maxOldGenerationSizeMb: 1024 };
   const worker = new Worker(PRELUDE + source, { eval: true, env: {}, execArgv: [], resourceLimits });

@@ -1,6 +1,8 @@
 import type { RunJob } from "./job.ts";
 import { threadPool } from "./pool.ts";
 
+export const canStop: boolean = true;
+
 export const runJob: RunJob = threadPool((source, listener) => {
   const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
   const worker = new Worker(url);
