@@ -55,6 +55,15 @@ fn text_comes_delta_by_delta_and_usage_after_the_finish_reason() {
 }
 
 #[test]
+fn usage_is_found_where_groq_and_moonshot_put_it() {
+    let usage = json!({"usage": {"prompt_tokens": 9, "completion_tokens": 2}});
+    for event in [json!({"x_groq": usage}), json!({"choices": [usage]})] {
+        let outcome = read(Api::Chat, &sse(&[end("stop"), event]));
+        assert_eq!(outcome.response().usage, Some(Usage { input: 9, cached_input: 0, output: 2 }));
+    }
+}
+
+#[test]
 fn usage_of_nothing_but_zeros_counts_as_missing() {
     let zeros = json!({"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 0}});
     assert_eq!(read(Api::Chat, &sse(&[end("stop"), zeros])).response().usage, None);

@@ -80,6 +80,7 @@ fn arguments_may_come_in_any_one_event() {
     let whole = r#"{"x":1}"#;
     for events in [
         vec![added(whole)],
+        vec![added(""), added(whole)],
         vec![added(""), event("function_call_arguments.done", json!({"arguments": whole}))],
         vec![added("{}"), event("function_call_arguments.delta", json!({"delta": whole}))],
         vec![added(whole), done(function_call("a", ""))],

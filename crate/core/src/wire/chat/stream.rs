@@ -16,10 +16,11 @@ pub struct Stream {
 
 impl Stream {
     pub fn read(&mut self, data: &str, draft: &mut Draft, on_delta: OnDelta<'_>) -> Result<Reading, Failure> {
-        const PATHS: &Paths<13> = paths![
+        const PATHS: &Paths<14> = paths![
             "error",
             "usage",
             "x_groq.usage",
+            "choices.usage",
             "choices.error",
             "choices.finish_reason",
             "choices.message",
@@ -32,10 +33,10 @@ impl Stream {
             "choices.delta.extra_content",
         ];
         let Some(values) = parse(data, PATHS) else { return Ok(Reading::NotJson) };
-        let [error, usage, groq_usage, choice_error, reason, message, delta @ ..] = values;
+        let [error, usage, groq_usage, choice_usage, choice_error, reason, message, delta @ ..] = values;
         Failure::check(error, data)?;
         Failure::check(choice_error, data)?;
-        for usage in [groq_usage, usage] {
+        for usage in [groq_usage, choice_usage, usage] {
             if usage.is_object() {
                 let [input, cached, hits, output] = pick(
                     usage,
@@ -186,7 +187,7 @@ fn starts_next_call(
         return could_open || is_other_tool;
     }
     // With no id to go by, a call is over once its arguments are. The same arguments again are a repeat.
-    if !could_open || !current.text.trim_ascii_end().ends_with('}') {
+    if !could_open || !current.text.ends_with('}') {
         return false;
     }
     let differs = || arguments.string().as_deref().unwrap_or(arguments.source()) != current.text;

@@ -149,7 +149,11 @@ impl Stream {
             _ => return,
         };
         let at = match stage {
-            Stage::Added => draft.open(kind, label(kind, index)),
+            Stage::Added => {
+                let place = label(kind, index);
+                let is_same = |at: &usize| draft.blocks[*at].place == place && !draft.blocks[*at].is_closed;
+                draft.find(label(kind, call_id)).filter(is_same).unwrap_or_else(|| draft.open(kind, place))
+            }
             Stage::Done => locate(draft, kind, index, &[call_id, id]),
         };
         if kind == Kind::Call {
