@@ -73,7 +73,7 @@ class Reply {
       case "error":
         return frame({ type: "error", error: streamError(part.error) });
       case "finish":
-        return this.#finish(part.finishReason, part.usage);
+        return this.#finish(part.finishReason, toUsage(part.usage, part.providerMetadata));
     }
   }
 
@@ -104,12 +104,11 @@ class Reply {
 
   #finish(
     reason: LanguageModelV4FinishReason | LanguageModelV2FinishReason,
-    spent: LanguageModelV4Usage | LanguageModelV2Usage,
+    usage: object | undefined,
   ): string | undefined {
     const { unified, raw } = typeof reason === "string" ? { unified: reason, raw: reason } : reason;
     // Providers make up a finish for a stream that broke off. With no end event, the session retries.
     if (unified === "interrupted" || unified === "unknown" || (unified === "other" && raw == null)) return;
-    const usage = toUsage(spent);
     if (unified === "error") {
       const error = { code: "server_error", message: `The model stopped with an error (${raw ?? unified}).` };
       return frame({ type: "response.failed", response: { status: "failed", error, usage } });
@@ -151,13 +150,26 @@ function toItems(block: Block): object[] {
 }
 
 /** Nothing if the provider counted nothing, so that the session estimates. */
-function toUsage(usage: LanguageModelV4Usage | LanguageModelV2Usage): object | undefined {
+function toUsage(
+  usage: LanguageModelV4Usage | LanguageModelV2Usage,
+  metadata: Carried["metadata"],
+): object | undefined {
   const { inputTokens, outputTokens } = usage;
   const [input, cached] =
     typeof inputTokens === "object"
       ? [inputTokens.total, inputTokens.cacheRead]
-      : [inputTokens, (usage as LanguageModelV2Usage).cachedInputTokens];
+      : v2Input(usage as LanguageModelV2Usage, metadata);
   const output = typeof outputTokens === "object" ? outputTokens.total : outputTokens;
   if (input == null && output == null) return;
   return { input_tokens: input, input_tokens_details: { cached_tokens: cached }, output_tokens: output };
+}
+
+/** All input tokens, and the cached ones. In v2, Anthropic's count leaves out what its cache read or wrote. */
+function v2Input(
+  { inputTokens, cachedInputTokens }: LanguageModelV2Usage,
+  metadata: Carried["metadata"],
+): (number | undefined)[] {
+  if (!metadata?.anthropic || inputTokens === undefined) return [inputTokens, cachedInputTokens];
+  const written = Number(metadata.anthropic.cacheCreationInputTokens ?? 0);
+  return [inputTokens + (cachedInputTokens ?? 0) + written, cachedInputTokens];
 }

@@ -5,7 +5,7 @@ import type {
   Tool,
 } from "@modelcontextprotocol/client";
 import { missingPeer } from "../bridge/peer.ts";
-import { RipienoError } from "../error.ts";
+import { describe, RipienoError } from "../error.ts";
 import type { McpServer } from "./server.ts";
 
 interface Link {
@@ -106,6 +106,12 @@ export class Connection {
     });
     return this.#link;
   }
+}
+
+/** The SDK's message has the reply's body, which may be a whole page, and lacks its status. */
+export function describeFailure(error: unknown): string {
+  const { status } = Object(error) as { status?: number };
+  return status ? `HTTP ${status}. ${describe(error).slice(0, 500)}` : describe(error);
 }
 
 function parseUrl(given: string | URL): URL {

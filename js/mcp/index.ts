@@ -1,8 +1,8 @@
 import type { Tool as ServerTool } from "@modelcontextprotocol/client";
 import { refuseUnknown } from "../bridge/known-options.ts";
-import { describe, RipienoError } from "../error.ts";
+import { RipienoError } from "../error.ts";
 import type { Tool, ToolContext } from "../tool.ts";
-import { Connection } from "./connection.ts";
+import { Connection, describeFailure } from "./connection.ts";
 import { modelNames } from "./names.ts";
 import { toOutput } from "./output.ts";
 import type { McpServer } from "./server.ts";
@@ -69,7 +69,7 @@ export async function mcpTools(options: McpOptions): Promise<McpTools> {
     await close();
     if (cause instanceof RipienoError) throw cause;
     if (options.signal?.aborted) throw new RipienoError("interrupted", "Connecting was aborted.", { cause });
-    const message = `No tools could be read from the MCP server at ${connection.address}: ${describe(cause).slice(0, 500)}`;
+    const message = `No tools could be read from the MCP server at ${connection.address}: ${describeFailure(cause)}`;
     throw new RipienoError("unavailable", message, { cause });
   }
 }
@@ -105,6 +105,10 @@ function toTool(tool: ServerTool, connection: Connection, options: McpOptions): 
         ? (args: McpCall["arguments"], { agent }: ToolContext) => ask({ name, arguments: args, agent })
         : ask,
     execute: async (args: McpCall["arguments"], { signal }) =>
-      toOutput(await connection.call(name, args, signal)),
+      toOutput(
+        await connection
+          .call(name, args, signal)
+          .catch((error: unknown) => Promise.reject(describeFailure(error))),
+      ),
   };
 }

@@ -24,9 +24,12 @@ interface Task {
   /** How many attempts at its next request have failed. */
   retries: number;
   answer?: Item;
+  /** Why its turn is being stopped. The calls that this cuts short did not fail by themselves. */
+  stop?: Failure;
 }
 
 const ROOT = "/root";
+const LET_GO: Problem = { code: "interrupted", message: "The session was let go, or tracing ended." };
 const TRACEPARENT = /^[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})/;
 
 export class SpanTree {
@@ -57,7 +60,11 @@ export class SpanTree {
         this.#queued(event);
         break;
       case "turn_started":
-        this.#task(agent, time);
+        this.#task(agent, time).stop = undefined;
+        break;
+      case "stopped":
+        for (const [path, task] of this.#tasks)
+          if (`${path}/`.startsWith(`${agent}/`)) task.stop = event.error;
         break;
       case "request_started":
         this.#startRequest(event);
@@ -109,7 +116,7 @@ export class SpanTree {
     request.span.setAttribute("gen_ai.response.time_to_first_chunk", (Date.now() - request.sentAt) / 1000);
   }
 
-  endAll(time: number, error: Problem | null = null): void {
+  endAll(time: number, error: Problem | null = LET_GO): void {
     for (const agent of [...this.#tasks.keys()].reverse()) this.#endTask(agent, time, error);
     if (this.#run) this.#end(this.#run, time, error);
     this.#run = this.#due = undefined;
@@ -213,15 +220,15 @@ export class SpanTree {
   #finishCall(event: EventOf<"tool_finished">): void {
     const { item, time } = event;
     const span = this.#call(event);
-    this.#tasks.get(event.agent)?.calls.delete(event.call);
+    const task = this.#task(event.agent, time);
+    task.calls.delete(event.call);
     if (!item.failed) this.#content(span, "gen_ai.tool.call.result", () => item.text);
-    this.#end(span, time, item.failed ? { code: "tool_error", message: item.text } : null);
+    this.#end(span, time, item.failed ? (task.stop ?? { code: "tool_error", message: item.text }) : null);
   }
 
   #endWork(task: Task, time: number, error: Problem | null): void {
-    const unfinished = error ?? { code: "interrupted", message: "The session was let go, or tracing ended." };
     for (const span of [task.request?.span, ...task.calls.values()])
-      if (span) this.#end(span, time, unfinished);
+      if (span) this.#end(span, time, error ?? LET_GO);
     task.request = undefined;
     task.calls.clear();
     task.retries = 0;
