@@ -1,0 +1,89 @@
+import { RipienoError } from "../error.ts";
+import { checkOptions, TEXT } from "../server/check-options.ts";
+import { EVENT_STREAM_HEADERS, eventStream } from "../server/event-stream.ts";
+import { type Caller, throughGate } from "../server/gate.ts";
+import { Refusal, report } from "../server/http.ts";
+import { SERVER_OPTIONAL, SERVER_REQUIRED, type ServerOptions } from "../server/options.ts";
+import { type Call, route, storageKey } from "../server/route.ts";
+import { type Namespace, type Socket, workerd } from "./platform.ts";
+import { type SessionObjectClass, sessionObjectClass } from "./session-object.ts";
+
+export type { Caller } from "../server/gate.ts";
+export type { Action, Finished, SessionIdentity, SessionSettings } from "../server/options.ts";
+export type { SessionObject, SessionObjectClass } from "./session-object.ts";
+
+export interface WorkerOptions<Env> extends ServerOptions<{ env: Env }> {
+  authorize(request: Request, env: Env): Caller | Promise<Caller>;
+  /** The name of the Durable Object binding whose class is `SessionObject`. Default `SESSIONS`. */
+  binding?: string;
+}
+
+export interface Deployment<Env> {
+  /** The module's default export. Its `fetch` can also be called from a router of your own. */
+  worker: { fetch(request: Request, env: Env): Promise<Response> };
+  /** Export it, and list it in `new_sqlite_classes`. */
+  SessionObject: SessionObjectClass<Env>;
+}
+
+async function callObject(namespace: Namespace, { body, ...call }: Call, mayRest: boolean) {
+  const stub = namespace.get(namespace.idFromName(await storageKey(call)));
+  const url = `https://session.invalid/?call=${encodeURIComponent(JSON.stringify(call))}`;
+  try {
+    return await stub.fetch(url, mayRest ? { headers: { upgrade: "websocket" } } : { method: "POST", body });
+  } catch (error) {
+    // A deploy or a crash has reset the object.
+    report(error);
+    throw new Refusal(503, "unavailable", "The session was cut off, and will be restored. Ask again.");
+  }
+}
+
+/** Holds a client's stream while its session rests, and joins it to the session's own once there is work. */
+function holdStream(socket: Socket, connect: () => Promise<Response>): Response {
+  const resting = eventStream(
+    (send, gone) =>
+      new Promise((resolve) => {
+        socket.addEventListener("message", ({ data }) => void send(String(data)));
+        socket.addEventListener("close", () => resolve());
+        socket.addEventListener("error", () => resolve());
+        gone.addEventListener("abort", () => resolve());
+        socket.accept();
+      }),
+  );
+  // This pipe runs in the runtime, so the events cost the Worker no CPU time.
+  const { readable, writable } = new workerd.IdentityTransformStream();
+  const pipe = async (): Promise<void> => {
+    await resting.pipeTo(writable, { preventClose: true }).finally(() => socket.close(1000));
+    const { ok, body } = await connect();
+    await (ok && body ? body.pipeTo(writable) : writable.close());
+  };
+  pipe().catch(() => writable.close().catch(() => {}));
+  return new Response(readable, { headers: EVENT_STREAM_HEADERS });
+}
+
+/** The HTTP API on Cloudflare Workers, with one Durable Object for each session. */
+export function createWorker<Env = Record<string, string>>(options: WorkerOptions<Env>): Deployment<Env> {
+  checkOptions("createWorker", options, SERVER_REQUIRED, { ...SERVER_OPTIONAL, binding: TEXT });
+  const { binding = "SESSIONS" } = options;
+
+  async function serve(request: Request, env: Env, owner: string): Promise<Response> {
+    const namespace = (env as Record<string, Namespace | undefined> | undefined)?.[binding];
+    if (typeof namespace?.idFromName !== "function") {
+      const message = `\`env.${binding}\` must be a Durable Object binding to the class SessionObject.`;
+      throw new RipienoError("invalid_config", message);
+    }
+    const call = await route(request, owner, options);
+    const response = await callObject(namespace, call, call.verb === "events");
+    return response.webSocket
+      ? holdStream(response.webSocket, () => callObject(namespace, call, false))
+      : response;
+  }
+
+  const fetch = (request: Request, env: Env): Promise<Response> =>
+    throughGate(
+      request,
+      options,
+      () => options.authorize(request, env),
+      (owner) => serve(request, env, owner),
+    );
+  return { worker: { fetch }, SessionObject: sessionObjectClass(options) };
+}

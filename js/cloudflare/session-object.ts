@@ -1,0 +1,77 @@
+import { answer } from "../server/answer.ts";
+import { headFrame } from "../server/event-stream.ts";
+import { checkRoom, follow, restingHead } from "../server/follow.ts";
+import { SessionHost } from "../server/host.ts";
+import { failureResponse } from "../server/http.ts";
+import type { ServerOptions } from "../server/options.ts";
+import type { Call } from "../server/route.ts";
+import { durableObjectStore } from "../stores/durable-object.ts";
+import { type ObjectState, type Socket, workerd } from "./platform.ts";
+
+/** The Durable Object of one session. Only the Worker that made it should call it. */
+export interface SessionObject {
+  fetch(request: Request): Promise<Response>;
+  alarm(): Promise<void>;
+}
+
+export type SessionObjectClass<Env> = new (ctx: ObjectState, env: Env) => SessionObject;
+
+function close(socket: unknown): void {
+  try {
+    (socket as Socket).close(1000);
+  } catch {
+    // It is closed already.
+  }
+}
+
+export function sessionObjectClass<Env>(options: ServerOptions<{ env: Env }>): SessionObjectClass<Env> {
+  return class {
+    readonly #ctx: ObjectState;
+    readonly #host: SessionHost<{ env: Env }>;
+
+    constructor(ctx: ObjectState, env: Env) {
+      const { storage } = ctx;
+      this.#ctx = ctx;
+      this.#host = new SessionHost(
+        options,
+        { env },
+        {
+          journal: durableObjectStore(storage, "journal"),
+          ledger: durableObjectStore(storage, "ledger"),
+          erase: () => storage.deleteAll(),
+          setTimer: (delayMs) =>
+            delayMs === undefined ? storage.deleteAlarm() : storage.setAlarm(Date.now() + delayMs),
+          stirred: () => ctx.getWebSockets().forEach(close),
+        },
+      );
+    }
+
+    async fetch(request: Request): Promise<Response> {
+      try {
+        const fields = JSON.parse(new URL(request.url).searchParams.get("call") ?? "") as Omit<Call, "body">;
+        const call: Call = { ...fields, body: await request.text() };
+        if (call.verb !== "events") return await answer(this.#host, call);
+        const head = request.headers.has("upgrade") && (await restingHead(this.#host, call.after));
+        if (!head) return await follow(this.#host, call.after, false);
+
+        // An open response would keep an idle object billed. A socket lets it hibernate, and the Worker
+        // holds the client's stream until the socket closes.
+        checkRoom(this.#ctx.getWebSockets().length);
+        const { 0: webSocket, 1: own } = new workerd.WebSocketPair();
+        this.#ctx.acceptWebSocket(own as never);
+        own.send(headFrame(head));
+        return new Response(null, { status: 101, webSocket } as ResponseInit);
+      } catch (error) {
+        return failureResponse(error);
+      }
+    }
+
+    alarm(): Promise<void> {
+      return this.#host.tick();
+    }
+
+    webSocketClose(socket: unknown): void {
+      close(socket);
+    }
+  };
+}

@@ -1,0 +1,97 @@
+// RIPIENO_SESSIONS sets how many sessions are opened and closed. The default is 400, and the full check 2000.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { setTimeout as delay } from "node:timers/promises";
+import { gate, startModelServer } from "../support/model-server.mjs";
+import { answerFor, CHILDREN, fanOut, startEdge } from "./fan-out.mjs";
+import { INSPECTED, megabytes, memoryOf } from "./memory.mjs";
+import { caller, connector, upTo } from "./serve.mjs";
+
+async function deploy(t, script) {
+  const model = await startModelServer(script);
+  const worker = await startEdge(model, INSPECTED);
+  t.after(() => worker.close().then(model.close));
+  const url = `${worker.url}/sessions`;
+  return { model, worker, memory: await memoryOf(worker), api: caller(url), connect: connector(t, url) };
+}
+
+test("100 sessions of 6 sub-agents run at once within 128 MB, while a third of the clients leave", async (t) => {
+  const held = gate();
+  const { model, worker, memory, api, connect } = await deploy(
+    t,
+    fanOut(({ kind, turn }) => kind === "part" && turn === 1 && held),
+  );
+  let peak = 0;
+  let isOver = false;
+  const sampling = (async () => {
+    for (; !isOver; await delay(250)) peak = Math.max(peak, (await memory({ collect: false })).bytes);
+  })();
+
+  const clients = await Promise.all(
+    upTo(100).map(async (n) => {
+      const session = await connect(`s${n}`);
+      const client = { n, session, heard: "" };
+      session.on((event) => (client.heard += event.type === "text_delta" ? event.text : ""));
+      client.run = session.run(`job tag${n}`, { id: "run" }).catch((error) => error);
+      return client;
+    }),
+  );
+  await model.waitForRequests(100 * (1 + 2 * CHILDREN));
+  const atOnce = await memory();
+  const leaves = ({ n }) => n % 3 === 0;
+  for (const { session } of clients.filter(leaves)) await session.suspend();
+  held.open();
+
+  for (const client of clients) {
+    const tag = `tag${client.n}`;
+    const { result } = (await api(`/s${client.n}/runs`, { input: "joins", id: "run" })).json;
+    assert.equal(result.text, answerFor(tag));
+    const outcome = await client.run;
+    assert.equal(outcome.text ?? outcome.code, leaves(client) ? "interrupted" : answerFor(tag));
+    const { text: journal } = await api(`/s${client.n}/journal`);
+    assert.deepEqual(new Set(`${journal} ${client.heard}`.match(/tag\d+/g)), new Set([tag]));
+  }
+  isOver = true;
+  await sampling;
+  t.diagnostic(
+    `with 600 streams open: ${megabytes(atOnce.wasmBytes)} MB of wasm and ${megabytes(atOnce.jsBytes)} MB of JS`,
+  );
+  t.diagnostic(`the highest sample, garbage included: ${megabytes(peak)} MB`);
+  assert.equal(atOnce.instances, 100);
+  assert.ok(atOnce.bytes < 128e6);
+  assert.equal(model.requests.length, 100 * (2 + 2 * CHILDREN));
+  assert.deepEqual(
+    worker.log.filter((line) => /Ripieno|Uncaught/.test(line)),
+    [],
+  );
+});
+
+const SESSIONS = Number(process.env.RIPIENO_SESSIONS ?? 400);
+
+test(`memory is flat over ${SESSIONS} sessions that are opened and closed`, async (t) => {
+  const { model, memory, connect } = await deploy(t, ({ last }) => `${last.text} ${"word ".repeat(20)}`);
+  let opened = 0;
+  async function cycle(until) {
+    const client = async () => {
+      while (opened < until) {
+        const n = opened++;
+        const session = await connect(`s${n}`);
+        assert.ok((await session.run(`${n} ${"x".repeat(5000)}`)).text.startsWith(`${n} `));
+        await (n % 2 ? session.close() : session.delete());
+      }
+    };
+    await Promise.all(upTo(8).map(client));
+    model.requests.length = 0;
+    // An idle object itself stays for 10 s.
+    await delay(11_000);
+    return memory();
+  }
+  const early = await cycle(SESSIONS / 4);
+  const late = await cycle(SESSIONS);
+  t.diagnostic(
+    `after ${SESSIONS / 4}: ${megabytes(early.bytes)} MB; after ${SESSIONS}: ${megabytes(late.bytes)} MB`,
+  );
+  assert.deepEqual([early.instances, late.instances], [0, 0]);
+  // Well under one session's text for each session.
+  assert.ok(late.bytes - early.bytes < 1e6 + 500 * SESSIONS);
+});
