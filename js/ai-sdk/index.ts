@@ -4,16 +4,11 @@ import { refuseUnknown } from "../bridge/known-options.ts";
 import { RipienoError } from "../error.ts";
 import type { ModelOptions } from "../options.ts";
 import { failureResponse } from "./errors.ts";
-import { type ResponsesRequest, toPrompt, type Version } from "./prompt.ts";
+import type { AiSdkModel } from "./model.ts";
+import { type ResponsesRequest, toPrompt } from "./prompt.ts";
 import { toResponsesStream } from "./stream.ts";
 
-/** A language model from a provider for AI SDK 5, 6 or 7. */
-export interface AiSdkModel {
-  readonly specificationVersion: Version;
-  readonly provider: string;
-  readonly modelId: string;
-  doStream(options: never): PromiseLike<unknown>;
-}
+export type { AiSdkModel };
 
 export interface AiSdkOptions
   extends Pick<ModelOptions, "contextWindow" | "maxOutputTokens" | "reasoningEffort" | "serviceTier"> {

@@ -7,8 +7,7 @@ import type {
   LanguageModelV4ToolResultOutput,
 } from "@ai-sdk/provider";
 import type { Carried } from "./carried.ts";
-
-export type Version = "v2" | "v3" | "v4";
+import type { Version } from "./model.ts";
 
 type Content = string | ({ text: string } | { image_url: string })[];
 

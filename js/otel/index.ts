@@ -26,16 +26,7 @@ export async function traceSession(session: Session, options: TraceOptions = {})
   const facts = new SessionFacts();
   const tree = new SpanTree(api, facts, options);
 
-  // A restored session recorded its models and its trace context earlier.
-  const feed = session.events();
-  for (let seen = 0; seen < session.state().seq; ) {
-    const { done, value } = await feed.next();
-    if (done) break;
-    if (!("seq" in value)) continue;
-    facts.learn(value);
-    seen = value.seq;
-  }
-  void feed.return?.();
+  await learnPast(session, facts);
 
   const stopped = new AbortController();
   // A listener is never late, so a run's spans have ended by the time that `run` resolves.
@@ -51,6 +42,22 @@ export async function traceSession(session: Session, options: TraceOptions = {})
   };
   void ending(session, stopped.signal).then(stop, stop);
   return stop;
+}
+
+/** A session that was restored or used has recorded its id, its models and its trace context already. */
+async function learnPast(session: Session, facts: SessionFacts): Promise<void> {
+  // Stored events come with no wait. `state()` also counts those not yet stored, which a listener will get.
+  const waited = new AbortController();
+  const timer = setTimeout(() => waited.abort());
+  try {
+    for await (const event of session.events({ signal: waited.signal })) {
+      if (!("seq" in event)) continue;
+      facts.learn(event);
+      if (event.seq === session.state().seq) break;
+    }
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** Resolves when the session ends. A suspension leaves no event, but it ends every feed. */

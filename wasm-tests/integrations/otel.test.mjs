@@ -1,7 +1,8 @@
 // The real OpenTelemetry SDK traces sessions on a scripted model.
 import assert from "node:assert/strict";
+import { AsyncLocalStorage } from "node:async_hooks";
 import { test } from "node:test";
-import { SpanKind, SpanStatusCode } from "@opentelemetry/api";
+import { context, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { BasicTracerProvider } from "@opentelemetry/sdk-trace-base";
 import { createSession, tool } from "ripieno";
 import { traceSession } from "ripieno/otel";
@@ -245,3 +246,26 @@ test("each run and each spawn from code has its own submission's trace, and inpu
     { "invoke_workflow ripieno": [{ "invoke_agent default": ["chat scripted"] }] },
   ]);
 });
+
+for (const store of [undefined, memoryStore()]) {
+  test(`a run with no trace joins the span that is active, ${store ? "with" : "without"} a store`, async (t) => {
+    const active = new AsyncLocalStorage();
+    context.setGlobalContextManager({
+      active: () => active.getStore() ?? ROOT_CONTEXT,
+      with: (next, run) => active.run(next, run),
+      disable() {},
+    });
+    t.after(() => context.disable());
+    const { session, named } = await traced(t, [{ text: "Done.", repeat: true }], { store });
+    for (const digit of ["1", "2"]) {
+      const caller = { traceId: digit.repeat(32), spanId: digit.repeat(16), traceFlags: 1 };
+      await context.with(trace.setSpanContext(ROOT_CONTEXT, caller), () => session.run("Go."));
+    }
+    const runs = named("invoke_workflow ripieno");
+    assert.deepEqual(
+      runs.map((span) => span.parentSpanContext.spanId[0]),
+      ["1", "2"],
+    );
+    assert.ok(runs[0].attributes["gen_ai.conversation.id"]);
+  });
+}
