@@ -10,21 +10,22 @@ export interface ImportedSession {
 }
 
 /** In UTF-16 units, over all files. A 32-bit wasm memory must hold the items and the journal at once. */
-const MAX_LENGTH = 500_000_000;
+const MAX_LENGTH = 400_000_000;
 
 /** Reads the rollout files of one Codex session, in any order. */
 export async function importRollouts(texts: readonly string[]): Promise<ImportedSession> {
   if (!Array.isArray(texts) || texts.some((text) => typeof text !== "string")) {
     throw new RipienoError("invalid_input", "importRollouts takes a list of the files' texts, as strings.");
   }
-  if (texts.reduce((length, text) => length + text.length, 0) > MAX_LENGTH) {
+  const length = texts.reduce((sum, text) => sum + text.length, 0);
+  if (length > MAX_LENGTH) {
     throw new RipienoError(
       "invalid_input",
-      "The files hold more than 500 million characters. Import fewer of them.",
+      "The files hold more than 400 million characters. Import fewer of them.",
     );
   }
   // An instance of its own gives its memory back when the import is over.
-  const importer = new (instantiate(await load()).Importer)();
+  const importer = new (instantiate(await load()).Importer)(length);
   try {
     for (const text of texts) importer.add(text);
     return { journal: importer.journal(), warnings: importer.warnings() };

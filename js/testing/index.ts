@@ -21,7 +21,7 @@ export { checkScript };
 export interface ScriptedModelOptions extends Pace {
   /** The model is then called `scripted-<name>`, not `scripted`. */
   name?: string;
-  /** Divides every wait. `Infinity` removes them. */
+  /** Divides every wait, `retryAfter` too. `Infinity` removes them. */
   speed?: number;
   /** What a JSON script answers to a compaction. It may hold templates. */
   summary?: string;
@@ -79,7 +79,7 @@ export function scriptedModel(script: Script, options: ScriptedModelOptions = {}
       return errorResponse({ status: 400, code: "script_error", message: describe(error) });
     }
     const wait = (key: keyof Pace): number => (step[key] ?? options[key] ?? 0) / speed;
-    return respond(step, origin, { delayMs: wait("delayMs"), deltaMs: wait("deltaMs"), signal });
+    return respond(step, origin, { delayMs: wait("delayMs"), deltaMs: wait("deltaMs"), speed, signal });
   }
 
   const model: ModelOptions = {

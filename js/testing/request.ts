@@ -39,6 +39,15 @@ type ChatBody = { model: string; messages: ChatMessage[]; tools?: { function: { 
 
 const NOTIFICATION = /^<subagent_notification>\n(.*)\n<\/subagent_notification>$/gm;
 
+const MESSAGE = /^<agent_message>\n(.*)\n<\/agent_message>$/gm;
+
+/** What a user message says, without sub-agents' results and the wrapping of agents' messages. */
+export function spoken(text: string): string {
+  const unwrap = (whole: string, json: string): string =>
+    (parsed(json) as { message?: string })?.message ?? whole;
+  return text.replace(NOTIFICATION, "").replace(MESSAGE, unwrap).trim();
+}
+
 /** The value that `text` holds as JSON, or else `text`. */
 export function parsed(text: string): unknown {
   try {
@@ -97,8 +106,7 @@ export function readRequest(json: string, origin: RequestOrigin): ScriptedReques
       message.tool = toolOfCall.get(sent.tool_call_id) ?? "";
       request.outputs.push(text);
     }
-    // Consecutive user messages may arrive joined.
-    if (sent.role === "user") request.input = text.replace(NOTIFICATION, "").trim() || request.input;
+    if (sent.role === "user") request.input = spoken(text) || request.input;
     for (const [path, status] of statusesIn(message)) request.results[path] = wordsFor(status);
     request.messages.push(message);
   }

@@ -73,6 +73,7 @@ function event(chunk: object): string {
 export interface Playback {
   delayMs: number;
   deltaMs: number;
+  speed: number;
   signal: AbortSignal | null | undefined;
 }
 
@@ -80,7 +81,7 @@ export interface Playback {
 export async function respond(
   step: Step,
   origin: RequestOrigin,
-  { delayMs, deltaMs, signal }: Playback,
+  { delayMs, deltaMs, speed, signal }: Playback,
 ): Promise<Response> {
   // Ends the waits when the request is aborted or its body is cancelled.
   const over = new AbortController();
@@ -93,7 +94,7 @@ export async function respond(
   const fault = step.failFirst?.[origin.attempt - 1] ?? step.fail;
   if (fault && "status" in fault) {
     release();
-    return errorResponse(fault);
+    return errorResponse({ ...fault, retryAfter: fault.retryAfter && fault.retryAfter / speed });
   }
   const deltas = deltasOf(step, origin).slice(
     0,

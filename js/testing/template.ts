@@ -1,5 +1,5 @@
 import { describe, RipienoError } from "../error.ts";
-import { parsed, type ScriptedRequest } from "./request.ts";
+import { parsed, type ScriptedRequest, spoken } from "./request.ts";
 
 /** Finds a value by the keys after its name, and takes the keys that it uses off the list. */
 type Source = (request: ScriptedRequest, keys: string[]) => string | undefined;
@@ -9,7 +9,8 @@ const SOURCES: Record<string, Source> = {
   name: ({ agent }) => agent.split("/").at(-1),
   model: ({ model }) => model,
   input: ({ input }) => input,
-  heard: ({ messages }) => messages.flatMap(({ role, text }) => (role === "user" ? text : [])).join("\n"),
+  heard: ({ messages }) =>
+    messages.flatMap(({ role, text }) => (role === "user" ? spoken(text) : [])).join("\n"),
   tools: ({ tools }) => tools.join("\n"),
   output: ({ outputs }) => outputs.at(-1),
   outputs: ({ outputs }, keys) => (keys.length ? outputs[Number(keys.shift())] : outputs.join("\n")),
@@ -36,6 +37,10 @@ const FILTERS: Record<string, (lines: string[], argument: string) => string[]> =
     lines.map((line) => (line.includes(mark) ? line.slice(line.indexOf(mark) + mark.length) : line)),
   trim: (lines) => lines.map((line) => line.trim()),
   code: (lines) => lines.map(inlineCode),
+  cite: (lines) =>
+    lines.map((line) =>
+      line.replace(/^(.*?:\d+):(.*)/, (_, place, text) => `${inlineCode(text)} (${place})`),
+    ),
   list: (lines) => lines.map((line) => `- ${line}`),
   join: (lines) => [lines.join(", ")],
   or: (lines, fallback) => (lines.length ? lines : [fallback]),

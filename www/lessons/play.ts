@@ -30,8 +30,15 @@ export async function lessonOptions(
   { speed = 1 }: { speed?: number } = {},
 ): Promise<{ options: SessionOptions; workspace: Workspace | undefined }> {
   const model = scriptedModel(lesson.script, { ...lesson.pace, speed, record: false });
+  const { retry } = lesson.options ?? {};
+  const paced = retry?.baseDelayMs && {
+    retry: { ...retry, baseDelayMs: Math.ceil(retry.baseDelayMs / speed) },
+  };
   const files = lesson.workspace && (await workspaceOf(lesson.workspace));
-  return { options: { ...lesson.options, model, ...(files && { tools: files.tools }) }, workspace: files };
+  return {
+    options: { ...lesson.options, ...paced, model, ...(files && { tools: files.tools }) },
+    workspace: files,
+  };
 }
 
 export interface PlayOptions {

@@ -19,9 +19,13 @@ pub struct Importer {
 
 #[wasm_bindgen]
 impl Importer {
-    /// An importer that has no files yet.
+    /// An importer for files of about `length` bytes in all.
     #[wasm_bindgen(constructor)]
-    pub fn new() -> Importer {
+    pub fn new(length: usize) -> Importer {
+        // Each growth of a large wasm memory costs the host a garbage collection, so it grows once, here.
+        let mut room = Vec::<u8>::new();
+        let _ = room.try_reserve(length.saturating_mul(3));
+        drop(std::hint::black_box(room));
         Importer::default()
     }
 

@@ -116,6 +116,11 @@ pub fn read(content: &str, file: &str, warnings: &mut Vec<String>) -> Option<Thr
         warnings
             .push(format!("{file}: {} damaged line(s) left out, the first at line {first}.", broken.len()));
     }
+    if lines.iter().any(|line| line.time().is_none()) {
+        warnings.push(format!(
+            "{file}: lines whose timestamp is not RFC 3339 in UTC take the time of the line before."
+        ));
+    }
     if !reader.unknown.is_empty() {
         let types = Vec::from_iter(reader.unknown).join(", ");
         warnings.push(format!("{file}: items of these types are left out: {types}."));

@@ -101,16 +101,18 @@ struct Tree {
     by_parent: BTreeMap<String, Vec<String>>,
     /// How often each path was asked for.
     paths: BTreeMap<String, u32>,
-    ids: BTreeSet<String>,
+    /// Codex's ids and paths for the agents that are here.
+    known: BTreeSet<String>,
 }
 
 impl Tree {
     fn new(unplaced: BTreeMap<String, Thread>) -> Tree {
-        let mut tree = Tree { ids: unplaced.keys().cloned().collect(), unplaced, ..Tree::default() };
+        let mut tree = Tree { known: unplaced.keys().cloned().collect(), unplaced, ..Tree::default() };
         let by_age: BTreeMap<_, _> =
             tree.unplaced.values().map(|thread| ((thread.started, &thread.id), thread)).collect();
         for thread in by_age.into_values() {
             tree.by_age.push_back(thread.id.clone());
+            tree.known.extend(thread.path.clone());
             let parent_path = thread.path.as_deref().and_then(|path| Some(path.rsplit_once('/')?.0));
             for parent in [thread.parent_id.as_deref(), parent_path].into_iter().flatten() {
                 tree.by_parent.entry(parent.into()).or_default().push(thread.id.clone());
@@ -131,7 +133,7 @@ impl Tree {
             self.place(Some(parent), false, child, &spawn.map(|spawn| spawn.arguments).unwrap_or_default());
         }
         for (target, spawn) in spawns {
-            if self.ids.insert(target.clone()) {
+            if self.known.insert(target.clone()) {
                 let arguments = spawn.arguments.clone();
                 let path = self.place(Some(parent), true, stand_in(target, spawn), &arguments);
                 warnings.push(format!(

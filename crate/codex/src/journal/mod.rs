@@ -126,7 +126,10 @@ impl Teller {
         agent.is_spawned = true;
         let copied = agent.node.thread.copied.take();
         let Agent { node, model, .. } = &self.agents[index];
-        let (id, model) = (Name::from(&*node.thread.id), Name::from(&**model));
+        // Ids and paths are both targets, so an id must not be another agent's path.
+        let id =
+            if node.thread.id.starts_with('/') { node.path.clone() } else { Name::from(&*node.thread.id) };
+        let model = Name::from(&**model);
         if let Some(parent) = node.parent {
             let name = node.path.rsplit('/').next().unwrap_or_default();
             let spawn = Spawn {
@@ -309,10 +312,7 @@ impl Teller {
         // An unread result would wake a Ripieno agent. In Codex it does not.
         for index in 0..self.agents.len() {
             if self.agents[index].children.iter().any(|child| !self.agents[*child].unread.is_empty()) {
-                self.emit(
-                    index,
-                    EventKind::Stopped { error: interrupted("The rollout ends with results unread.") },
-                );
+                self.emit(index, EventKind::Halted {});
             }
         }
         if self.stray_outputs > 0 {

@@ -26,12 +26,6 @@ fn estimate(item: &Item) -> u64 {
     item.text.literal().len() as u64 / 4
 }
 
-fn message_in(response: &[Arc<Item>]) -> Option<Text> {
-    let said = response.iter().filter(|item| matches!(item.kind, ItemKind::Answer | ItemKind::Commentary));
-    let texts: Vec<_> = said.filter(|item| !item.text.is_empty()).map(|item| item.text.decode()).collect();
-    (!texts.is_empty()).then(|| texts.join("\n").into())
-}
-
 fn id_and_tool(call: &Item) -> (Text, Text) {
     (call.call_id.clone().unwrap_or_default(), call.name.clone().unwrap_or_default())
 }
@@ -166,7 +160,7 @@ impl Teller {
         self.emit(index, EventKind::RequestFinished { usage, estimated, items: items.clone(), error: None });
         let turn = self.begin_turn(index, Purpose::Task);
         turn.has_request = false;
-        turn.last_message = message_in(&items).or(turn.last_message.take());
+        turn.last_message = Item::message_in(&items).or(turn.last_message.take());
         for (number, call) in (0..).zip(items.into_iter().filter(|item| item.kind == ItemKind::ToolCall)) {
             self.start_call(index, number, call);
         }
