@@ -14,7 +14,7 @@ pub struct Seams {
 /// The arguments that the fragments in `joined` amount to, and whether they were cut off.
 ///
 /// `was_stopped` says that the provider ended the response while this call was being written.
-pub fn settle(joined: &str, seams: Seams, was_stopped: bool) -> Result<(&str, bool), Failure> {
+pub fn settle(joined: &str, seams: Seams, was_stopped: bool) -> Result<(&str, bool), Box<Failure>> {
     if matches!(joined.trim_ascii(), "" | "null") {
         return Ok(if was_stopped { (joined, true) } else { ("{}", false) });
     }

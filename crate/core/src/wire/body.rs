@@ -136,11 +136,19 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    #[inline(never)]
-    pub fn put(&mut self, parts: &[&str]) {
-        for part in parts {
-            self.out.extend_from_slice(part.as_bytes());
+    /// Unrolled, because a call for each part is less code than building the array.
+    #[inline(always)]
+    pub fn put<const N: usize>(&mut self, parts: &[&str; N]) {
+        const { assert!(N <= 7) };
+        macro_rules! put_each {
+            ($($index:literal)*) => { $(parts.get($index).map(|part| self.put_one(part));)* };
         }
+        put_each!(0 1 2 3 4 5 6);
+    }
+
+    #[inline(never)]
+    fn put_one(&mut self, part: &str) {
+        self.out.extend_from_slice(part.as_bytes());
     }
 
     #[inline(never)]

@@ -158,7 +158,7 @@ impl Draft {
     }
 
     /// Notes why the provider stopped, in any format's words.
-    pub fn stop(&mut self, reason: &str) -> Result<(), Failure> {
+    pub fn stop(&mut self, reason: &str) -> Result<(), Box<Failure>> {
         if reason.is_empty() {
             return Ok(());
         }
@@ -193,7 +193,7 @@ impl Draft {
         }
     }
 
-    pub fn into_response(mut self, provider: &Text) -> Result<Response, Failure> {
+    pub fn into_response(mut self, provider: &Text) -> Result<Response, Box<Failure>> {
         let mut finish = self.finish.unwrap_or(Finish::Stop);
         let has_calls = self.blocks.iter().any(|block| block.kind == Kind::Call && !block.is_void());
         let last = self.blocks.len().saturating_sub(1);
@@ -234,7 +234,7 @@ impl Block {
             && (self.kind != Kind::Reasoning || self.state.is_empty())
     }
 
-    fn call(&mut self, was_stopped: bool, ids: &mut Lookup) -> Result<Item, Failure> {
+    fn call(&mut self, was_stopped: bool, ids: &mut Lookup) -> Result<Item, Box<Failure>> {
         let (arguments, failed) = arguments::settle(&self.text, self.seams, was_stopped)?;
         if self.call_id.is_empty() {
             self.call_id = token(hash(hash(0, &self.name), arguments));

@@ -41,35 +41,36 @@ const OVERFLOW: &str = "context_length_exceeded|exceed_context_size|prompt is to
 const REFUSED: &str =
     "invalid|authentication|permission|not_found|content_filter|policy|unsupported|bad_request";
 
+// Inside this module tree a failure is boxed, which makes each `?` much less code.
 impl Failure {
     #[inline(never)]
-    pub(super) fn new(kind: FailureKind, words: &[&str]) -> Failure {
-        Failure { kind, message: join(words), retry_after_ms: None }
+    pub(super) fn new(kind: FailureKind, words: &[&str]) -> Box<Failure> {
+        Box::new(Failure { kind, message: join(words), retry_after_ms: None })
     }
 
     #[inline(never)]
-    pub(super) fn cut_off() -> Failure {
+    pub(super) fn cut_off() -> Box<Failure> {
         Failure::new(FailureKind::Transient, &["the stream was cut off or damaged before the response's end"])
     }
 
-    pub(super) fn too_deep() -> Failure {
+    pub(super) fn too_deep() -> Box<Failure> {
         Failure::past_limit("128 levels of nesting")
     }
 
     #[inline(never)]
-    pub(super) fn past_limit(limit: &str) -> Failure {
+    pub(super) fn past_limit(limit: &str) -> Box<Failure> {
         Failure::new(FailureKind::Fatal, &["the reply is past the limit of ", limit])
     }
 
     /// An error that came in a reply with a good status.
     #[inline(never)]
-    pub(super) fn in_stream(event: &str) -> Failure {
+    pub(super) fn in_stream(event: &str) -> Box<Failure> {
         Status { code: 200, should_retry: None, retry_after_ms: None }.failure(event)
     }
 
     /// Fails if `error`, a field of `event`, says anything.
     #[inline]
-    pub(super) fn check(error: Json<'_>, event: &str) -> Result<(), Failure> {
+    pub(super) fn check(error: Json<'_>, event: &str) -> Result<(), Box<Failure>> {
         match error.source().as_bytes() {
             [b'{' | b'"', _, _, ..] => Err(Failure::in_stream(event)),
             _ => Ok(()),
@@ -107,7 +108,7 @@ impl Status {
     }
 
     /// The failure that `body` describes.
-    pub fn failure(&self, body: &str) -> Failure {
+    pub fn failure(&self, body: &str) -> Box<Failure> {
         let report = Report::read(body.trim_ascii());
         let status = if self.is_success() { report.status } else { self.code };
         let (mut kind, advice) = report.classify(status);
@@ -130,7 +131,11 @@ impl Status {
                 append(&mut message, &[before, text, after]);
             }
         }
-        Failure { kind, message, retry_after_ms: self.retry_after_ms.or_else(|| retry_after::in_body(body)) }
+        Box::new(Failure {
+            kind,
+            message,
+            retry_after_ms: self.retry_after_ms.or_else(|| retry_after::in_body(body)),
+        })
     }
 }
 

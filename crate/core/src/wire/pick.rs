@@ -45,14 +45,14 @@ pub(super) use paths;
 #[inline(always)]
 pub fn parse<'a, const N: usize>(text: &'a str, paths: &Paths<N>) -> Option<[Json<'a>; N]> {
     let mut values = [Json::NULL; N];
-    Scan::new(text, &paths.0, &mut values).whole().then_some(values)
+    fill(text, &paths.0, &mut values).then_some(values)
 }
 
 /// Like [`parse`], for a value that has been scanned before.
 #[inline(always)]
 pub fn pick<'a, const N: usize>(json: Json<'a>, paths: &Paths<N>) -> [Json<'a>; N] {
     let mut values = [Json::NULL; N];
-    Scan::new(json.source(), &paths.0, &mut values).whole();
+    fill(json.source(), &paths.0, &mut values);
     values
 }
 
@@ -69,6 +69,11 @@ pub fn pick_each<'a, const N: usize>(
         rest = Scan::new(list.source(), &paths.0, &mut values).first(element)?;
         Some(values)
     })
+}
+
+#[inline(never)]
+fn fill<'a>(text: &'a str, table: &Table, values: &mut [Json<'a>]) -> bool {
+    Scan::new(text, table, values).whole()
 }
 
 /// Whether `text` is a JSON object that any provider can parse.
@@ -102,7 +107,6 @@ impl<'a, 'p> Scan<'a, 'p> {
         Scan { text, table, values, depth: 0, saw_code: false }
     }
 
-    #[inline(never)]
     fn whole(&mut self) -> bool {
         self.first(self.text.as_bytes()).is_some_and(<[u8]>::is_empty)
     }

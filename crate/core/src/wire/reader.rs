@@ -119,11 +119,11 @@ impl Reader {
 
     /// Takes the next bytes of the body, and calls `on_delta` once for each delta that they complete.
     /// A reply that is not a stream has no deltas. After a failure, drop the reader.
-    pub fn push(
-        &mut self,
-        mut chunk: &[u8],
-        on_delta: &mut dyn FnMut(DeltaKind, &str),
-    ) -> Result<(), Failure> {
+    pub fn push(&mut self, chunk: &[u8], on_delta: &mut dyn FnMut(DeltaKind, &str)) -> Result<(), Failure> {
+        self.take(chunk, on_delta).map_err(|failure| *failure)
+    }
+
+    fn take(&mut self, mut chunk: &[u8], on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
         self.received = self.received.saturating_add(chunk.len());
         if self.received > MAX_STREAM_BYTES {
             return Err(Failure::past_limit("1 GiB in one stream"));
@@ -171,11 +171,15 @@ impl Reader {
     }
 
     /// Gives the outcome. A stream with no proper end is a [`FailureKind::Transient`] failure.
-    pub fn finish(mut self) -> Result<Response, Failure> {
+    pub fn finish(self) -> Result<Response, Failure> {
+        self.conclude().map_err(|failure| *failure)
+    }
+
+    fn conclude(mut self) -> Result<Response, Box<Failure>> {
         match &self.framing {
             Framing::Whole(body) => self.events.read_whole(&String::from_utf8_lossy(body), &self.status)?,
             // Some servers leave out the blank line after the last event.
-            _ => self.push(b"\n\n", &mut |_, _| {})?,
+            _ => self.take(b"\n\n", &mut |_, _| {})?,
         }
         let Events { format, mut draft, is_understood } = self.events;
         if !is_understood || !(draft.is_done || draft.finish.is_some()) {
@@ -189,14 +193,14 @@ impl Reader {
 }
 
 impl Events {
-    fn read_bytes(&mut self, name: &[u8], data: &[u8], on_delta: OnDelta<'_>) -> Result<(), Failure> {
+    fn read_bytes(&mut self, name: &[u8], data: &[u8], on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
         match str::from_utf8(data) {
             Ok(data) => self.read(name, data, on_delta),
             Err(_) => self.read(name, &String::from_utf8_lossy(data), on_delta),
         }
     }
 
-    fn read(&mut self, name: &[u8], data: &str, on_delta: OnDelta<'_>) -> Result<(), Failure> {
+    fn read(&mut self, name: &[u8], data: &str, on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
         if self.draft.is_done {
             return Ok(());
         }
@@ -227,7 +231,7 @@ impl Events {
         self.check_limits()
     }
 
-    fn check_limits(&self) -> Result<(), Failure> {
+    fn check_limits(&self) -> Result<(), Box<Failure>> {
         if self.draft.output_bytes + self.draft.other_bytes > MAX_OUTPUT_BYTES {
             return Err(Failure::past_limit("32 MiB of output in one response"));
         }
@@ -238,7 +242,7 @@ impl Events {
     }
 
     /// Looks for an error, or for another format, in JSON that meant nothing to this format.
-    fn examine(&mut self, json: &str) -> Result<(), Failure> {
+    fn examine(&mut self, json: &str) -> Result<(), Box<Failure>> {
         let [kind, object, error, choices] =
             parse(json, paths!["type", "object", "error", "choices"]).unwrap_or([Json::NULL; 4]);
         let (kind, object) = (kind.word(), object.word());
@@ -265,7 +269,7 @@ impl Events {
     }
 
     /// Reads a body that is not a stream: an error, or the answer of a server that cannot stream.
-    fn read_whole(&mut self, body: &str, status: &Status) -> Result<(), Failure> {
+    fn read_whole(&mut self, body: &str, status: &Status) -> Result<(), Box<Failure>> {
         if !status.is_success() {
             return Err(status.failure(body));
         }

@@ -6,7 +6,7 @@ use std::mem::take;
 use super::{Failure, MAX_EVENT_BYTES};
 
 /// Takes an event's name and data.
-pub type OnEvent<'f> = &'f mut dyn FnMut(&[u8], &[u8]) -> Result<(), Failure>;
+pub type OnEvent<'f> = &'f mut dyn FnMut(&[u8], &[u8]) -> Result<(), Box<Failure>>;
 
 /// The part of an event that earlier chunks brought. Between events it holds no memory.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn push(&mut self, mut chunk: &[u8], on_event: OnEvent<'_>) -> Result<(), Failure> {
+    pub fn push(&mut self, mut chunk: &[u8], on_event: OnEvent<'_>) -> Result<(), Box<Failure>> {
         let mut name = Cow::Owned(take(&mut self.name));
         let mut data: Cow<'_, [u8]> = Cow::Owned(take(&mut self.data));
         while let [first, rest @ ..] = chunk {

@@ -15,7 +15,12 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn read(&mut self, data: &str, draft: &mut Draft, on_delta: OnDelta<'_>) -> Result<Reading, Failure> {
+    pub fn read(
+        &mut self,
+        data: &str,
+        draft: &mut Draft,
+        on_delta: OnDelta<'_>,
+    ) -> Result<Reading, Box<Failure>> {
         const PATHS: &Paths<14> = paths![
             "error",
             "usage",

@@ -21,7 +21,7 @@ impl Stream {
         data: &str,
         draft: &mut Draft,
         on_delta: OnDelta<'_>,
-    ) -> Result<Reading, Failure> {
+    ) -> Result<Reading, Box<Failure>> {
         const PATHS: &Paths<11> = paths![
             "type",
             "index",
@@ -70,7 +70,7 @@ impl Stream {
     }
 
     /// Reads a message that was not streamed. False if it is none.
-    pub fn read_whole(&mut self, message: Json<'_>, draft: &mut Draft) -> Result<bool, Failure> {
+    pub fn read_whole(&mut self, message: Json<'_>, draft: &mut Draft) -> Result<bool, Box<Failure>> {
         let [reason] = pick(message, paths!["stop_reason"]);
         draft.stop(reason.word())?;
         Ok(self.message(message, draft, &mut |_, _| {}))

@@ -27,7 +27,7 @@ impl Stream {
         data: &str,
         draft: &mut Draft,
         on_delta: OnDelta<'_>,
-    ) -> Result<Reading, Failure> {
+    ) -> Result<Reading, Box<Failure>> {
         const PATHS: &Paths<12> = paths![
             "type",
             "delta",
@@ -80,7 +80,7 @@ impl Stream {
     }
 
     /// Reads a response that was not streamed. False if it is none.
-    pub fn read_whole(&mut self, response: Json<'_>, draft: &mut Draft) -> Result<bool, Failure> {
+    pub fn read_whole(&mut self, response: Json<'_>, draft: &mut Draft) -> Result<bool, Box<Failure>> {
         let fields = pick(response, paths!["status", "incomplete_details.reason", "usage", "output"]);
         self.end(fields, "stop", draft, &mut |_, _| {})?;
         Ok(fields[3].is_array())
@@ -92,7 +92,7 @@ impl Stream {
         implied_reason: &str,
         draft: &mut Draft,
         on_delta: OnDelta<'_>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Box<Failure>> {
         draft.stop(implied_reason)?;
         if status.word() != "completed" {
             draft.stop(status.word())?;
