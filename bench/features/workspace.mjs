@@ -25,6 +25,7 @@ async function measure({ dist, copies, zip = fetch("/tree.zip").then((response) 
   async function time(name, run, repeats = 1) {
     const samples = [];
     let [stall, result] = [0];
+    const cpuBefore = globalThis.process?.cpuUsage();
     while (samples.length < repeats) {
       let last = performance.now();
       const start = last;
@@ -40,7 +41,11 @@ async function measure({ dist, copies, zip = fetch("/tree.zip").then((response) 
       await new Promise((resolve) => setTimeout(resolve));
     }
     const median = samples.sort((a, b) => a - b)[repeats >> 1];
-    rows.push(`${name.padEnd(44)}${median.toFixed(1).padStart(9)} ms   stall ${stall.toFixed(0)} ms`);
+    const cpu = cpuBefore && process.cpuUsage(cpuBefore);
+    const cpuNote = cpu ? `, mean CPU ${((cpu.user + cpu.system) / 1000 / repeats).toFixed(1)} ms` : "";
+    rows.push(
+      `${name.padEnd(44)}${median.toFixed(1).padStart(9)} ms, stall ${stall.toFixed(0)} ms${cpuNote}`,
+    );
     return result;
   }
 

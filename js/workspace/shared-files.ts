@@ -97,6 +97,7 @@ export class SharedFiles {
         return sum + text.length;
       }, 0);
       tree.files.check_totals(Math.min(characters, 2 ** 31), entries.length);
+      tree.files.reserve(characters * 1.1);
       for (const [path, text] of entries) {
         tree.files.add(path.replace(/^\/+/, ""), text);
         const pause = pace();

@@ -21,7 +21,6 @@ interface Definition<Args> {
 }
 
 type Parameter = { type: "string" | "integer" | "boolean"; description?: string };
-type Maybe<T> = T | null | undefined;
 
 const text: Parameter = { type: "string" };
 const flag: Parameter = { type: "boolean" };
@@ -41,13 +40,14 @@ const PATCH_HELP = `Change several files at once. Quote 3 unchanged lines around
 *** End Patch
 To rename, put "*** Move to: path" under "*** Update File:".`;
 
-function lineCount(value: Maybe<number>, otherwise: number): number {
+function lineCount(value: number | undefined, otherwise: number): number {
   return value && value > 0 ? Math.min(value, 2 ** 30) : otherwise;
 }
 
 export function toolsOf(shared: SharedFiles, settings: ToolSettings): WorkspaceTools {
   const { needsApproval, shellTimeoutMs } = settings;
-  const lastCalls = new Map<string, Promise<unknown>>();
+  /** Each agent's last call, until it ends. */
+  const openCalls = new Map<string, Promise<unknown>>();
   const shellMemory: ShellMemory = { folders: new Set(), scratch: new Map() };
 
   function define<Args>({ description, required = {}, optional, run }: Definition<Args>): Tool {
@@ -62,14 +62,16 @@ export function toolsOf(shared: SharedFiles, settings: ToolSettings): WorkspaceT
       attach: (log) => shared.attach(log),
       // One agent's calls take effect in the order in which it made them.
       execute(args, context) {
-        const call = Promise.all([shared.ready, lastCalls.get(context.agent)]).then(() => {
-          context.signal.throwIfAborted();
-          return run(args as Args, context);
-        });
-        lastCalls.set(
-          context.agent,
-          Promise.allSettled([call]).then(() => {}),
-        );
+        const { agent } = context;
+        const earlier = openCalls.get(agent);
+        const call: Promise<string> = Promise.all([shared.ready, earlier?.catch(() => {})])
+          .then(() => {
+            context.signal.throwIfAborted();
+            if (!earlier) shared.tree.files.settle_reads(agent);
+            return run(args as Args, context);
+          })
+          .finally(() => openCalls.get(agent) === call && openCalls.delete(agent));
+        openCalls.set(agent, call);
         return call;
       },
     };
@@ -89,12 +91,12 @@ export function toolsOf(shared: SharedFiles, settings: ToolSettings): WorkspaceT
   });
 
   const tools: WorkspaceTools = {
-    list_files: reading<{ path: Maybe<string>; glob: Maybe<string> }>({
+    list_files: reading<{ path?: string; glob?: string }>({
       description: "List the workspace's files.",
       optional: { path: folder, glob },
       run: (args) => shared.tree.files.list_files(args.path ?? "", args.glob ?? ""),
     }),
-    read_file: reading<{ path: string; offset: Maybe<number>; limit: Maybe<number> }>({
+    read_file: reading<{ path: string; offset?: number; limit?: number }>({
       description: "Read a file. Paths are relative, such as src/a.js.",
       required: { path: text },
       optional: {
@@ -119,7 +121,7 @@ export function toolsOf(shared: SharedFiles, settings: ToolSettings): WorkspaceT
       run: ({ path, content }, { agent }) =>
         shared.apply(({ files }) => files.write_file(agent, path, content), agent),
     }),
-    edit_file: writing<{ path: string; old_text: string; new_text: string; replace_all: Maybe<boolean> }>({
+    edit_file: writing<{ path: string; old_text: string; new_text: string; replace_all?: boolean }>({
       description: "Replace exact text in a file. old_text must occur once, unless replace_all is true.",
       required: { path: text, old_text: text, new_text: text },
       optional: { replace_all: flag },

@@ -16,7 +16,7 @@ export interface Tree {
   readonly files: Files;
 }
 
-const BATCH_BYTES = 1_000_000;
+export const BATCH_BYTES = 1_000_000;
 const LARGEST_LIMIT = 1_000_000_000;
 
 export function limitsOf({

@@ -90,6 +90,29 @@ test("what each agent has and has not read survives a restore", async () => {
   assert.match(outputs(second, "/root").at(-1), /unseen was changed by user/);
 });
 
+test("a read does not excuse a write that the model sent before it saw the text", async () => {
+  const ws = await workspace({ a: "0" });
+  const both = { calls: [...call("read_file", { path: "a" }).calls, ...write("a", "blind").calls] };
+  const session = await open(ws, [both, write("a", "{{outputs.0}} and more"), "Done."], {
+    store: memoryStore(),
+  });
+  await ws.write("a", "mine");
+  await session.run("Go.");
+  assert.match(outputs(session, "/root")[1], /changed by user.*together with your read/);
+  assert.equal(ws.read("a"), "mine and more");
+});
+
+test("arguments of the wrong type are refused", async () => {
+  const ws = await workspace({ a: "0" });
+  const session = await open(ws, [write("a", 1), write(["a"], "1"), call("shell"), "Done."]);
+  await session.run("Go.");
+  const [content, path, command] = outputs(session, "/root");
+  assert.match(content, /content/);
+  assert.match(path, /path/);
+  assert.match(command, /command/);
+  assert.deepEqual(ws.files(), { a: "0" });
+});
+
 test("large starting files are whole after a cut at any line of the journal", async () => {
   const text = (seed) => Array.from({ length: 60_000 }, (_, line) => `é ${line * seed}\r\n`).join("");
   const files = { a: text(3), b: text(5), c: text(7), d: text(11), e: "\ufeffsmall" };

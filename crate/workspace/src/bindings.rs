@@ -26,6 +26,13 @@ impl Files {
         self.tree.add(path, text)
     }
 
+    /// Makes room in one go. Growing the memory costs a host far more than filling it, as it may collect garbage.
+    pub fn reserve(&self, bytes: usize) {
+        let mut room = Vec::<u8>::new();
+        _ = room.try_reserve(bytes);
+        std::hint::black_box(&room);
+    }
+
     pub fn unpack(&mut self, packed: &[u8]) -> Result<()> {
         self.tree.unpack(str::from_utf8(packed).map_err(|_| "A list of files is not UTF-8.")?)
     }
@@ -104,6 +111,10 @@ impl Files {
 
     pub fn shown(&mut self, agent: &str, path: &str, output: &str) -> String {
         json(&Outcome { read: self.tree.shown(agent, path, output), ..Outcome::default() })
+    }
+
+    pub fn settle_reads(&mut self, agent: &str) {
+        self.tree.settle_reads(agent);
     }
 
     pub fn mark_read(&mut self, agent: &str, path: &str, whole: bool) {

@@ -137,11 +137,23 @@ impl Tree {
         }
     }
 
+    /// Notes that `agent` has had the output of all of its calls. Until then its model cannot have
+    /// seen what they read, so they do not entitle it to replace a file.
+    pub fn settle_reads(&mut self, agent: &str) {
+        self.fresh_reads.retain(|(reader, _)| reader != agent);
+    }
+
     /// The stale-write rule.
     pub(crate) fn check_read(&mut self, agent: &str, path: &str, extent: Extent) -> Result<()> {
         let Some(id) = self.find(path) else { return Ok(()) };
         let file = &mut self.files[id];
-        let Some(writer) = file.unread_writer(agent, extent) else { return Ok(()) };
+        let too_fresh =
+            extent == Extent::Whole && self.fresh_reads.iter().any(|read| read.1 == id && read.0 == agent);
+        let Some(writer) =
+            file.unread_writer(agent, extent).or(file.other_writer(agent).filter(|_| too_fresh))
+        else {
+            return Ok(());
+        };
         if file.text().is_none() {
             let refusal = format!("{path} was deleted or moved by {writer}. Nothing was written.");
             // Nothing is left to read, so being told counts.
@@ -150,6 +162,9 @@ impl Tree {
         }
         let advice = match file.unread_writer(agent, Extent::Part) {
             Some(_) => "Read it again with read_file, then redo your change.",
+            None if too_fresh => {
+                "You sent this together with your read. Redo it on the text that you have now."
+            }
             None => "You have read only a part of it since: read all of it, or use edit_file.",
         };
         Err(format!("{path} was changed by {writer} since you read it. Nothing was written. {advice}"))

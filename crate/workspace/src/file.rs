@@ -84,6 +84,10 @@ impl File {
         self.latest = text;
     }
 
+    pub fn other_writer(&self, agent: &str) -> Option<&str> {
+        self.versions.iter().map(|version| version.by.as_str()).rfind(|writer| *writer != agent)
+    }
+
     /// The last other writer, if `agent` has not read enough since that write.
     pub fn unread_writer(&self, agent: &str, extent: Extent) -> Option<&str> {
         let foreign = self.versions.iter().rposition(|version| version.by != agent)?;

@@ -176,6 +176,7 @@ impl Tree {
         let whole = reader.lines >= total;
         if whole {
             file.mark_read(agent, Extent::Whole);
+            self.fresh_reads.push((agent.into(), id));
         }
         (whole || !could_edit).then(|| ReadMark { by: agent.into(), path: file.path.clone(), whole })
     }

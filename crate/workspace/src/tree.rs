@@ -29,12 +29,23 @@ pub struct Tree {
     pub(crate) count: usize,
     /// The size of all the changes so far.
     pub(crate) history_bytes: usize,
+    /// The agent and file of each read whose output the agent may not have seen yet.
+    pub(crate) fresh_reads: Vec<(String, usize)>,
 }
 
 impl Tree {
     /// An empty tree.
     pub fn new(limits: Limits) -> Self {
-        Self { files: Vec::new(), order: Vec::new(), step: 0, limits, bytes: 0, count: 0, history_bytes: 0 }
+        Self {
+            files: Vec::new(),
+            order: Vec::new(),
+            step: 0,
+            limits,
+            bytes: 0,
+            count: 0,
+            history_bytes: 0,
+            fresh_reads: Vec::new(),
+        }
     }
 
     /// Adds a starting file.

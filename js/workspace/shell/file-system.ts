@@ -66,7 +66,8 @@ export class DraftFileSystem implements IFileSystem {
       }
     }
     for (const path of this.#paths) if (!this.#isFile(path)) writes.push([path, undefined, undefined]);
-    return writes;
+    // The tree takes them fastest in order.
+    return writes.sort(([a], [b]) => (a < b ? -1 : 1));
   }
 
   emptyFolders(): Set<string> {

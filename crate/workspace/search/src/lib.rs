@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod clues;
 mod pattern;
 
 use std::fmt::Write;
@@ -52,8 +53,10 @@ impl Search {
 impl Search {
     fn scan(&mut self, path: &[u8], text: &[u8]) -> Result<(), String> {
         let (mut from, mut counted, mut number) = (0, 0, 1);
-        while let Some(offset) = self.pattern.candidate(&text[from..])? {
-            let at = from + offset;
+        if let Some(clues) = &mut self.pattern.clues {
+            clues.start(text);
+        }
+        while let Some(at) = self.pattern.candidate(text, from)? {
             let start = memrchr(b'\n', &text[from..at]).map_or(from, |before| from + before + 1);
             if start == text.len() {
                 break;

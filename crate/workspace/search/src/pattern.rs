@@ -1,11 +1,11 @@
 //! A regular expression on an automaton, whose time is linear in the text whatever the pattern.
 
-use memchr::memmem::Finder;
 use regex_automata::Input;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_syntax::ParserBuilder;
-use regex_syntax::hir::{Hir, HirKind};
+
+use crate::clues::Clues;
 
 const MAX_PATTERN_BYTES: usize = 4000;
 const MAX_AUTOMATON_BYTES: usize = 500_000;
@@ -16,8 +16,7 @@ const TOO_COMPLEX: &str = "The pattern is too complex. Use a simpler one, with s
 pub struct Pattern {
     dfa: DFA,
     cache: Cache,
-    /// Text that every match contains. Looking for it is several times faster than the automaton.
-    required: Option<Finder<'static>>,
+    pub clues: Option<Clues>,
 }
 
 impl Pattern {
@@ -25,15 +24,13 @@ impl Pattern {
         if pattern.len() > MAX_PATTERN_BYTES {
             return Err(format!("The pattern is longer than {MAX_PATTERN_BYTES} bytes."));
         }
-        let mut parser = ParserBuilder::new();
-        parser.utf8(false).multi_line(true).crlf(true).nest_limit(50).case_insensitive(ignore_case);
-        let hir = parser.build().parse(&with_ascii_classes(pattern)).map_err(|error| describe(&error))?;
-        let required = required(&hir);
-        if required.contains(&b'\n') {
-            return Err(
-                "A pattern is matched against one line at a time, so it cannot hold a line end.".into()
-            );
-        }
+        let parse = |ignore_case| {
+            let mut parser = ParserBuilder::new();
+            parser.utf8(false).multi_line(true).crlf(true).nest_limit(50).case_insensitive(ignore_case);
+            parser.build().parse(&with_ascii_classes(pattern)).map_err(|error| describe(&error))
+        };
+        let clues = Clues::new(&parse(false)?, ignore_case)?;
+        let hir = parse(ignore_case)?;
         let nfa_config = thompson::Config::new()
             .utf8(false)
             .which_captures(WhichCaptures::None)
@@ -42,8 +39,7 @@ impl Pattern {
             thompson::Compiler::new().configure(nfa_config).build_from_hir(&hir).map_err(|_| TOO_COMPLEX)?;
         let dfa_config = DFA::config().minimum_cache_clear_count(Some(MAX_CACHE_CLEARS));
         let dfa = DFA::builder().configure(dfa_config).build_from_nfa(nfa).map_err(|_| TOO_COMPLEX)?;
-        let required = (required.len() > 2).then(|| Finder::new(required).into_owned());
-        Ok(Self { cache: dfa.create_cache(), dfa, required })
+        Ok(Self { cache: dfa.create_cache(), dfa, clues })
     }
 
     /// Where the first match to end does so.
@@ -52,11 +48,11 @@ impl Pattern {
         Ok(found.map_err(|_| TOO_COMPLEX)?.map(|end| end.offset()))
     }
 
-    /// A position such that no line before its own has a match. Its own line may have none either.
-    pub fn candidate(&mut self, text: &[u8]) -> Result<Option<usize>, String> {
-        match &self.required {
-            Some(required) => Ok(required.find(text)),
-            None => self.find(text),
+    /// A position such that no line between `from` and its own has a match. Its own may have none either.
+    pub fn candidate(&mut self, text: &[u8], from: usize) -> Result<Option<usize>, String> {
+        match &mut self.clues {
+            Some(clues) => Ok(clues.next(text, from)),
+            None => Ok(self.find(&text[from..])?.map(|offset| from + offset)),
         }
     }
 }
@@ -84,16 +80,6 @@ fn with_ascii_classes(pattern: &str) -> String {
         }
     }
     result
-}
-
-fn required(hir: &Hir) -> &[u8] {
-    match hir.kind() {
-        HirKind::Literal(literal) => &literal.0,
-        HirKind::Capture(group) => required(&group.sub),
-        HirKind::Repetition(repetition) if repetition.min > 0 => required(&repetition.sub),
-        HirKind::Concat(parts) => parts.iter().map(required).max_by_key(|text| text.len()).unwrap_or(&[]),
-        _ => &[],
-    }
 }
 
 fn describe(error: &regex_syntax::Error) -> String {

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::text::{excerpt, lines, split_bom, split_end};
 
 const MAX_PATCH_BYTES: usize = 16_000_000;
+const MAX_PATCH_FILES: usize = 5000;
 
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
@@ -51,6 +52,9 @@ pub fn parse(patch: &str) -> Result<Vec<(&str, Action<'_>)>> {
         } else if line.trim() != END && line.starts_with(['*', '@', '+', '-']) {
             return Err(parser.unexpected(line, &format!("\"{BEGIN}\" before it")));
         }
+    }
+    if actions.len() > MAX_PATCH_FILES {
+        return Err(format!("The patch is over the limit of {MAX_PATCH_FILES} files."));
     }
     if actions.is_empty() {
         return Err(format!(

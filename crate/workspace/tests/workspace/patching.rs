@@ -124,6 +124,7 @@ fn a_bad_patch_gets_a_message_that_names_the_cause() {
         (envelope("*** Update File: f\n*** Move to: g"), "already exists"),
         (envelope("*** Delete File: h"), "does not exist"),
         (envelope("*** Update File: f\n*** Move to: ../f"), "outside the workspace"),
+        (envelope(&"*** Add File: h\n".repeat(5001)), "5000 files"),
         ("x".repeat(16_000_001), "over the limit"),
     ] {
         let mut tree = tree(&[("f", "a\nb\n"), ("g", "")]);

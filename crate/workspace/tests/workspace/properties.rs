@@ -101,3 +101,14 @@ fn any_patch_applies_whole_or_not_at_all_and_every_step_can_be_replayed() {
     }
     assert!(applied > 1000, "only {applied} patches applied");
 }
+
+#[test]
+fn no_glob_panics() {
+    let tree = tree(&[("a/b.é", ""), ("{a}/[b]", "")]);
+    let pieces = ["{", "{{{{{{", "}", "}}}}}}", ",", "[", "]", "!", "-", "*", "**", "/", "\\", "?", "a", "é"];
+    let random = &mut Rng::with_seed(1);
+    let globs =
+        (0..20_000).map(|_| (0..random.usize(1..10)).map(|_| pick(random, &pieces)).collect::<String>());
+    let matched = globs.filter(|glob| tree.list_files("", glob).is_ok_and(|listing| listing != "No files."));
+    assert!(matched.count() > 100);
+}

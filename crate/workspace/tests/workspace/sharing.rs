@@ -33,6 +33,8 @@ fn reading_again_allows_the_write_and_makes_the_other_agent_stale() {
     let mut tree = after_b_wrote();
     assert!(tree.read_file("a", "f", 1, 9).unwrap().read.unwrap().whole);
     assert_eq!(tree.read_file("a", "f", 1, 9).unwrap().read, None);
+    assert_refused(tree.write_file("a", "f", "x"), "together with your read");
+    tree.settle_reads("a");
     tree.write_file("a", "f", "x").unwrap();
     tree.write_file("a", "f", "y").unwrap();
     assert_refused(tree.write_file("b", "f", ""), "changed by a");
@@ -48,6 +50,7 @@ fn reading_a_part_allows_an_edit_but_not_a_replacement() {
     tree.read_file("a", "f", 3, 1).unwrap();
     assert_refused(tree.apply_patch("a", &envelope("*** Delete File: f")), "only a part");
     tree.read_file("a", "f", 2, 2).unwrap();
+    tree.settle_reads("a");
     tree.write_file("a", "f", "").unwrap();
 }
 
@@ -57,6 +60,7 @@ fn output_counts_as_a_read_only_if_it_holds_the_whole_file() {
     assert_eq!(tree.shown("a", "f", "f:three\n"), None);
     assert_refused(tree.write_file("a", "f", ""), STALE);
     assert!(tree.shown("a", "f", "== f\n1\n2\nthree\n").is_some());
+    tree.settle_reads("a");
     tree.write_file("a", "f", "").unwrap();
 }
 
