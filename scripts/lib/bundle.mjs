@@ -30,10 +30,15 @@ export function bundleOptions({ host, wasmFolder }) {
     logLevel: "silent",
     jsx: "automatic",
     jsxImportSource: "preact",
-    alias: host === "node" ? {} : { "node:zlib": shim("zlib.js") },
     external: ["cloudflare:workers", ...(host === "node" ? ["node:*"] : [])],
     plugins: [hostImports(host, wasmFolder)],
   };
+}
+
+/** Options for a bundle of just-bash, whose browser build still expects two things of Node. */
+export function shellOptions() {
+  const shims = { alias: { "node:zlib": shim("zlib.js") }, inject: [shim("buffer.js")] };
+  return { ...bundleOptions({ host: "web" }), ...shims, minify: true };
 }
 
 function hostImports(host, wasmFolder) {
@@ -73,10 +78,9 @@ function hostImports(host, wasmFolder) {
 /** The shell's worker as one script. It is started from a string, so that no bundler has to find a worker file. */
 async function shellSource() {
   const { outputFiles } = await build({
-    ...bundleOptions({ host: "web" }),
+    ...shellOptions(),
     entryPoints: ["js/workspace/shell/worker.ts"],
     format: "iife",
-    minify: true,
   });
   return outputFiles[0].text;
 }
