@@ -3,8 +3,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { bundleOptions, entrySource, manifest } from "./bundle.mjs";
+import { bundleOptions, entrySource, manifest, shellOptions } from "./bundle.mjs";
 import { dist, replaceFolder, writeAll } from "./files.mjs";
+import { mergeMainEntry } from "./merge-main.mjs";
 import { Failure } from "./run.mjs";
 
 const hosts = ["web", "node", "workerd"];
@@ -46,15 +47,16 @@ async function buildWorkingEntries(host, problems) {
 
 async function bundle(host, entryPoints) {
   const shared = bundleOptions({ host, wasmFolder: "../wasm" });
-  const { outputFiles } = await build({
+  const result = await build({
     ...shared,
     entryPoints,
     outdir: join(dist, host),
     splitting: true,
+    metafile: true,
     external: [...shared.external, ...Object.keys(manifest.peerDependencies)],
     plugins: [sharedShell, ...shared.plugins],
   });
-  return outputFiles;
+  return host === "node" ? mergeMainEntry(result) : result.outputFiles;
 }
 
 // The shell is larger than the rest of the package, so the hosts share these files of dist/vendor.
@@ -75,10 +77,9 @@ const sharedShell = {
 
 async function buildShell() {
   const { outputFiles } = await build({
-    ...bundleOptions({ host: "web" }),
+    ...shellOptions(),
     entryPoints: { "just-bash": "just-bash/browser", "shell-source": "#shell-source" },
     outdir: join(dist, "vendor"),
-    minify: true,
   });
   writeAll(outputFiles);
 }
