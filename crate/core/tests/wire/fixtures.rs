@@ -19,7 +19,8 @@ fn every_recording_gives_its_expected_result() {
     assert!(!cases.is_empty());
     for (name, expected) in &cases {
         println!("{name}");
-        let api: Api = serde_json::from_value(expected["wire"].clone()).unwrap();
+        let api = APIS
+            [["responses", "chat", "messages"].iter().position(|name| expected["wire"] == *name).unwrap()];
         let head = head(expected["http_status"].as_u64().unwrap() as u16, &[]);
         let outcome = read_reply(&profile(api), &head, &fs::read(folder.join(name)).unwrap());
         match expected.get("error") {

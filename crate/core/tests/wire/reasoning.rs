@@ -1,6 +1,6 @@
 //! State that a provider sends, and gets back in the next request.
 
-use ripieno::{Api, Item, Profile};
+use ripieno::{Api, Profile};
 use serde_json::{Value, json};
 
 use crate::responses::{completed, done, function_call, message};
@@ -49,8 +49,7 @@ fn signed_stream(api: Api) -> Vec<Value> {
 fn state_goes_only_to_its_maker_and_never_into_a_fork() {
     for api in APIS {
         let history = read(api, &sse(&signed_stream(api))).history();
-        let restored: Vec<Item> = serde_json::from_str(&serde_json::to_string(&history).unwrap()).unwrap();
-        assert!(write(&profile(api), &[], &restored).contains("SECRET"));
+        assert!(write(&profile(api), &[], &history).contains("SECRET"));
         assert!(!write(&profile(api), &history, &[user("Task.")]).contains("SECRET"));
         for other in APIS {
             assert!(
