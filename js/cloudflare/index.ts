@@ -1,11 +1,12 @@
 import { RipienoError } from "../error.ts";
 import { checkOptions, TEXT } from "../server/check-options.ts";
 import { EVENT_STREAM_HEADERS, eventStream } from "../server/event-stream.ts";
+import { RESTS_AT } from "../server/follow.ts";
 import { type Caller, throughGate } from "../server/gate.ts";
 import { Refusal, report } from "../server/http.ts";
 import { SERVER_OPTIONAL, SERVER_REQUIRED, type ServerOptions } from "../server/options.ts";
 import { type Call, route, storageKey } from "../server/route.ts";
-import { type Namespace, type Socket, workerd } from "./platform.ts";
+import { close, type Namespace, type Socket, workerd } from "./platform.ts";
 import { type SessionObjectClass, sessionObjectClass } from "./session-object.ts";
 
 export type { Caller } from "../server/gate.ts";
@@ -37,26 +38,42 @@ async function callObject(namespace: Namespace, { body, ...call }: Call, mayRest
   }
 }
 
-/** Holds a client's stream while its session rests, and joins it to the session's own once there is work. */
-function holdStream(socket: Socket, connect: () => Promise<Response>): Response {
-  const resting = eventStream(
+/** The stream of a session at rest: its head and heartbeats, until the object closes the socket. */
+function restingStream(socket: Socket): ReadableStream<Uint8Array> {
+  return eventStream(
     (send, gone) =>
       new Promise((resolve) => {
         socket.addEventListener("message", ({ data }) => void send(String(data)));
         socket.addEventListener("close", () => resolve());
         socket.addEventListener("error", () => resolve());
-        gone.addEventListener("abort", () => resolve());
+        gone.addEventListener("abort", () => {
+          close(socket);
+          resolve();
+        });
         socket.accept();
       }),
   );
-  // This pipe runs in the runtime, so the events cost the Worker no CPU time.
+}
+
+/** Joins a resting session's past events, the wait for more, and the next run's events into one stream. */
+async function follow(namespace: Namespace, call: Call): Promise<Response> {
+  let response = await callObject(namespace, call, true);
+  if (!response.webSocket && !response.headers.has(RESTS_AT)) return response;
+  // These pipes run in the runtime, so the events cost the Worker no CPU time.
   const { readable, writable } = new workerd.IdentityTransformStream();
-  const pipe = async (): Promise<void> => {
-    await resting.pipeTo(writable, { preventClose: true }).finally(() => socket.close(1000));
-    const { ok, body } = await connect();
-    await (ok && body ? body.pipeTo(writable) : writable.close());
-  };
-  pipe().catch(() => writable.close().catch(() => {}));
+  async function pipe(): Promise<void> {
+    for (let { after } = call; response.webSocket || response.ok; ) {
+      const { webSocket, headers, body } = response;
+      await (webSocket ? restingStream(webSocket) : body)?.pipeTo(writable, { preventClose: true });
+      if (!webSocket && !headers.has(RESTS_AT)) return;
+      after = Number(headers.get(RESTS_AT) ?? after);
+      response = await callObject(namespace, { ...call, after }, !webSocket);
+    }
+  }
+  // The client learns the cause of a failure when it connects again.
+  pipe()
+    .finally(() => writable.close())
+    .catch(() => {});
   return new Response(readable, { headers: EVENT_STREAM_HEADERS });
 }
 
@@ -72,10 +89,7 @@ export function createWorker<Env = Record<string, string>>(options: WorkerOption
       throw new RipienoError("invalid_config", message);
     }
     const call = await route(request, owner, options);
-    const response = await callObject(namespace, call, call.verb === "events");
-    return response.webSocket
-      ? holdStream(response.webSocket, () => callObject(namespace, call, false))
-      : response;
+    return call.verb === "events" ? follow(namespace, call) : callObject(namespace, call, false);
   }
 
   const fetch = (request: Request, env: Env): Promise<Response> =>

@@ -30,3 +30,11 @@ export const workerd = globalThis as unknown as {
   WebSocketPair: new () => { 0: Socket; 1: Socket };
   IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
 };
+
+export function close(socket: unknown): void {
+  try {
+    (socket as Socket).close(1000);
+  } catch {
+    // It is closed already.
+  }
+}

@@ -6,7 +6,7 @@ import { failureResponse } from "../server/http.ts";
 import type { ServerOptions } from "../server/options.ts";
 import type { Call } from "../server/route.ts";
 import { durableObjectStore } from "../stores/durable-object.ts";
-import { type ObjectState, type Socket, workerd } from "./platform.ts";
+import { close, type ObjectState, workerd } from "./platform.ts";
 
 /** The Durable Object of one session. Only the Worker that made it should call it. */
 export interface SessionObject {
@@ -15,14 +15,6 @@ export interface SessionObject {
 }
 
 export type SessionObjectClass<Env> = new (ctx: ObjectState, env: Env) => SessionObject;
-
-function close(socket: unknown): void {
-  try {
-    (socket as Socket).close(1000);
-  } catch {
-    // It is closed already.
-  }
-}
 
 export function sessionObjectClass<Env>(options: ServerOptions<{ env: Env }>): SessionObjectClass<Env> {
   return class {

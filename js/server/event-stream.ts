@@ -1,9 +1,10 @@
 import type { SessionEvent } from "../session-types.ts";
-import { NO_STORE, report } from "./http.ts";
+import { NO_STORE, Refusal, report } from "./http.ts";
 import { HEARTBEAT_MS, type Head } from "./protocol.ts";
 
 /** The most text that waits for one reader, give or take an event. */
 const MAX_UNSENT = 1 << 16;
+const MAX_CHUNK = 1 << 17;
 /** A reader that takes nothing for this many heartbeats is dropped. */
 const MAX_IGNORED_BEATS = 3;
 
@@ -34,15 +35,18 @@ export function eventStream(
   const encoder = new TextEncoder();
   const gone = new AbortController();
   let unsent = "";
+  let encoded: Uint8Array | undefined;
   let produced = false;
   let ignoredBeats = 0;
   let heartbeat: ReturnType<typeof setInterval>;
   let wakeReader: (() => void) | undefined;
   let wakeProducer: (() => void) | undefined;
 
+  const isEmpty = (): boolean => unsent === "" && !encoded;
   const leave = (): void => {
     clearInterval(heartbeat);
     unsent = "";
+    encoded = undefined;
     gone.abort();
     wakeProducer?.();
     wakeReader?.();
@@ -59,28 +63,38 @@ export function eventStream(
     {
       start(controller) {
         heartbeat = setInterval(() => {
-          if (unsent === "") return void send(":\n\n");
+          if (isEmpty()) return void send(":\n\n");
           if (++ignoredBeats < MAX_IGNORED_BEATS) return;
           leave();
           controller.error(new Error("The client has stopped reading."));
         }, HEARTBEAT_MS);
-        // The client sees a stream that ends, and learns the cause when it connects again.
-        void produce(send, gone.signal)
-          .catch(report)
-          .then(() => {
-            produced = true;
-            if (unsent === "") clearInterval(heartbeat);
-            wakeReader?.();
-          });
+        const finish = (): void => {
+          produced = true;
+          if (isEmpty()) clearInterval(heartbeat);
+          wakeReader?.();
+        };
+        produce(send, gone.signal).then(finish, (error: unknown) => {
+          // The session was deleted, or the server is closing. The client learns which when it connects again.
+          if (error instanceof Refusal) return finish();
+          report(error);
+          leave();
+          controller.error(error);
+        });
       },
       async pull(controller) {
-        if (unsent === "" && !produced) await new Promise<void>((resolve) => (wakeReader = resolve));
+        if (isEmpty() && !produced) await new Promise<void>((resolve) => (wakeReader = resolve));
         if (gone.signal.aborted) return;
-        if (unsent !== "") controller.enqueue(encoder.encode(unsent));
-        unsent = "";
+        if (!encoded) {
+          encoded = encoder.encode(unsent);
+          unsent = "";
+          wakeProducer?.();
+        }
+        // A large event goes in pieces, so that a slow line is seen to be reading.
+        const rest = encoded.length > MAX_CHUNK ? encoded.subarray(MAX_CHUNK) : undefined;
+        if (encoded.length > 0) controller.enqueue(rest ? encoded.slice(0, MAX_CHUNK) : encoded);
+        encoded = rest;
         ignoredBeats = 0;
-        wakeProducer?.();
-        if (!produced) return;
+        if (!produced || !isEmpty()) return;
         leave();
         controller.close();
       },

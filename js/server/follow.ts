@@ -8,10 +8,11 @@ import {
 } from "./event-stream.ts";
 import type { SessionHost } from "./host.ts";
 import { Refusal } from "./http.ts";
-import type { Live } from "./live.ts";
 import type { Head } from "./protocol.ts";
 
-export const MAX_READERS = 64;
+export const RESTS_AT = "x-ripieno-rests-at";
+
+const MAX_READERS = 64;
 /** A reader this many events behind loses the deltas among them, and goes on from the journal. */
 const MAX_BUFFERED = 4096;
 
@@ -29,36 +30,45 @@ export async function restingHead<Context>(
   return !busy && seq > 0 && seq === after ? { seq, incarnation } : undefined;
 }
 
-/** Sends events until the session leaves memory. Returns the last `seq` sent, or nothing after a crash. */
-async function relay<Context>(
-  host: SessionHost<Context>,
-  after: number,
-  send: Send,
-  signal: AbortSignal,
-): Promise<number | undefined> {
-  const attach = (live: Live) => {
+/** A reader does not hold the session: its feed reads on to the end after the session has been let go of. */
+function attach<Context>(host: SessionHost<Context>, after: number) {
+  return host.use((live) => {
     const opening = host.opening(after);
-    const last = opening.findLast((event) => "seq" in event)?.seq ?? after;
-    return {
-      live,
-      opening,
-      last,
-      feed: live.session.events({ after: last, signal, maxBuffered: MAX_BUFFERED }),
-    };
-  };
-  // A reader does not hold the session: the feed reads on to the end after it has been let go of.
-  let { live, opening, last, feed } = await host.use(attach);
-  for (const event of opening.splice(0)) await send(eventFrame(event));
+    const from = opening.findLast((event) => "seq" in event)?.seq ?? after;
+    const feed = live.session.events({ after: from, maxBuffered: MAX_BUFFERED });
+    return { live, opening, feed, last: from, seq: live.seq, isIdle: live.isIdle };
+  });
+}
+
+type Attachment = Awaited<ReturnType<typeof attach>>;
+
+/** Sends events up to `end`, or until the session leaves memory. Gives the last `seq`, or nothing after a crash. */
+async function relay(
+  from: Attachment,
+  send: Send,
+  gone: AbortSignal,
+  end = Infinity,
+): Promise<number | undefined> {
+  const { live, opening, feed } = from;
+  let { last } = from;
+  const leave = (): void => void feed.return?.();
+  gone.addEventListener("abort", leave);
   try {
+    for (const event of opening) await send(eventFrame(event));
+    if (gone.aborted || last >= end) return last;
     for await (const event of feed) {
-      if ("seq" in event) last = event.seq;
       const behind = send(eventFrame(event));
       if (behind) await behind;
+      if ("seq" in event) last = event.seq;
+      if (last >= end) return last;
     }
+    return live.abandoned ? last : undefined;
   } catch {
     return undefined;
+  } finally {
+    gone.removeEventListener("abort", leave);
+    leave();
   }
-  return live.abandoned ? last : undefined;
 }
 
 /** Waits, holding nothing of the session, until it is stirred or the reader goes. */
@@ -76,8 +86,10 @@ async function sleep<Context>(host: SessionHost<Context>, after: number, signal:
 }
 
 /**
- * The session's events after `after`, as server-sent events. With `staysAtRest` the stream goes on through
- * the session's rests, and otherwise it ends at the first one.
+ * The session's events after `after`, as server-sent events.
+ *
+ * With `staysAtRest` the stream goes on through the session's rests. Otherwise it ends at the first one: with
+ * the event `reconnect` or, if the session rests already, at the `seq` that the header `RESTS_AT` gives.
  */
 export async function follow<Context>(
   host: SessionHost<Context>,
@@ -85,30 +97,47 @@ export async function follow<Context>(
   staysAtRest: boolean,
   left?: () => void,
 ): Promise<Response> {
-  const { busy, seq: restingSeq, incarnation } = await host.entry();
-  const seq = busy || restingSeq === 0 ? await host.use((live) => live.seq) : restingSeq;
-  if (after > seq)
-    throw new Refusal(404, "not_found", `There is no event ${after}: the journal ends at ${seq}.`);
-  checkRoom(host.readers);
-  host.readers++;
-  const body = eventStream(async (send, gone) => {
-    try {
-      send(headFrame({ seq, incarnation }));
-      for (let last: number | undefined = after; !gone.aborted; ) {
-        if (staysAtRest) await sleep(host, last, gone);
+  const { incarnation } = await host.entry();
+  // Taken out of this list when it is used, so that a stream at rest keeps no session in memory.
+  const first = staysAtRest && (await restingHead(host, after)) ? [] : [await attach(host, after)];
+  const seq = first[0]?.seq ?? after;
+  const end = !staysAtRest && first[0]?.isIdle && after < seq ? seq : undefined;
+  try {
+    if (after > seq)
+      throw new Refusal(404, "not_found", `There is no event ${after}: the journal ends at ${seq}.`);
+    checkRoom(host.readers);
+  } catch (error) {
+    void first[0]?.feed.return?.();
+    throw error;
+  }
+
+  const relayFrom = async (last: number, send: Send, gone: AbortSignal): Promise<number | undefined> =>
+    relay(first.pop() ?? (await attach(host, last)), send, gone, end);
+
+  async function produce(send: Send, gone: AbortSignal): Promise<void> {
+    send(headFrame({ seq, incarnation }));
+    for (let last: number | undefined = after; ; ) {
+      if (first.length === 0) {
+        await sleep(host, last, gone);
         if (gone.aborted || (await host.entry()).incarnation !== incarnation) return;
-        last = await relay(host, last, send, gone);
-        // With the work unfinished, loading it again at once could go round for ever. The client backs off.
-        if (last === undefined || ((await host.entry()).busy && !host.live)) return;
-        if (!staysAtRest) return void send(RECONNECT_FRAME);
       }
-    } catch (error) {
-      // It was deleted, or the server is closing.
-      if (!(error instanceof Refusal)) throw error;
-    } finally {
+      last = await relayFrom(last, send, gone);
+      if (gone.aborted || (end !== undefined && last === end)) return;
+      // The Worker goes on from `end`, so a stream that falls short of it must not look complete.
+      if (end !== undefined) throw new Error("The journal could not be read to its end.");
+      // With the work unfinished, loading it again at once could go round for ever. The client backs off.
+      if (last === undefined || ((await host.entry()).busy && !host.live)) return;
+      if (!staysAtRest) return void send(RECONNECT_FRAME);
+    }
+  }
+
+  host.readers++;
+  const body = eventStream((send, gone) =>
+    produce(send, gone).finally(() => {
       host.readers--;
       left?.();
-    }
-  });
-  return new Response(body, { headers: EVENT_STREAM_HEADERS });
+    }),
+  );
+  const headers = { ...EVENT_STREAM_HEADERS, ...(end !== undefined && { [RESTS_AT]: `${end}` }) };
+  return new Response(body, { headers });
 }

@@ -8,9 +8,9 @@ import { Live } from "./live.ts";
 import type { ServerOptions, SessionIdentity } from "./options.ts";
 
 /** A run that is resumed this often without getting anywhere is stopped: it may be what crashes the host. */
-const MAX_RESUMES = 8;
+const MAX_RESUMES = 20;
 /** After this many fruitless wakes the timer is left off, until a client comes. */
-const MAX_WAKES = 20;
+const MAX_WAKES = 32;
 const MAX_BACKOFF_MS = 3_600_000;
 const MAX_OPENING_EVENTS = 512;
 const MAX_OPENING_AGE_MS = 5000;
@@ -117,21 +117,13 @@ export class SessionHost<Context> {
     }
   }
 
-  /** The journal as the session gets it: the ledger and the timer learn of work before any of it is stored. */
-  #announcingJournal(): Store {
-    const { journal } = this.#place;
-    return {
-      read: () => journal.read(),
-      append: async (lines, stored) => {
-        if (!(await this.#ledger.read())?.busy) {
-          await this.#setTimer(0);
-          await this.#ledger.write({ busy: true });
-          if (this.#live) this.#keepOpening(this.#live);
-          this.#stir();
-        }
-        await journal.append(lines, stored);
-      },
-    };
+  /** The ledger and the timer learn of work before any of it is stored, so that it is found after a crash. */
+  async #announce(): Promise<void> {
+    if ((await this.#ledger.read())?.busy) return;
+    await this.#setTimer(0);
+    await this.#ledger.write({ busy: true });
+    if (this.#live) this.#keepOpening(this.#live);
+    this.#stir();
   }
 
   /** The events since `after`, deltas included, if work has only just started there. */
@@ -170,7 +162,12 @@ export class SessionHost<Context> {
     this.#live = undefined;
     if (busy) this.#opening = undefined;
     const settings = await this.options.session({ ...this.context, id, owner });
-    const session = await createSession({ ...settings, store: this.#announcingJournal() });
+    const { journal } = this.#place;
+    const store: Store = {
+      read: () => journal.read(),
+      append: (lines, stored) => this.#announce().then(() => journal.append(lines, stored)),
+    };
+    const session = await createSession({ ...settings, store });
     const live: Live = new Live(session, settings, notified, {
       progressed: () => this.#progressed(live),
       slowed: () => this.#settleSoon(),
@@ -181,9 +178,9 @@ export class SessionHost<Context> {
       // An op that changes nothing has a new session store its model, limits and history, for clients to read.
       if (seq === 0 && !session.state().run) await session.submit({ type: "thread_settings" });
       await live.stored();
-      if (!busy) return live;
-      await this.#setTimer(wakes);
+      if (busy) await this.#setTimer(wakes);
       if (live.isIdle) return live;
+      await this.#announce();
       if (resumes >= MAX_RESUMES) {
         report(
           `The run of session ${id} was cut off ${MAX_RESUMES + 1} times with no progress, and is stopped.`,
@@ -203,6 +200,8 @@ export class SessionHost<Context> {
   async #unload(): Promise<void> {
     const live = this.#live;
     this.#live = undefined;
+    // Only readers that wait outside this host can be late enough to need it now.
+    if (!this.#place.stirred) this.#opening = undefined;
     if (!live) return;
     live.abandoned = true;
     if (!live.ended) await live.session.suspend().catch(report);
@@ -285,9 +284,10 @@ export class SessionHost<Context> {
       if (live && !live.ended) {
         await this.#setTimer(0);
         if (Date.now() - live.lastEventAt < (this.options.maxStallMs ?? 3_600_000)) return;
+        live.ignoreDeadlines();
+        if (live.isIdle) return live.users === 0 && live.hook !== "running" ? this.#settle() : this.#unload();
         report(`Session ${entry.id} has recorded nothing for \`maxStallMs\`, and is stopped.`);
-        if (!live.isIdle) return live.session.stop();
-        return this.#unload();
+        return live.session.stop();
       }
       if (entry.wakes >= MAX_WAKES)
         return report(`Session ${entry.id} keeps failing, and waits for a client.`);

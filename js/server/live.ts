@@ -30,8 +30,8 @@ export class Live {
   /** The last one that it has had. */
   notified = 0;
   hook: "ready" | "running" | "failed" = "ready";
-  /** The calls that end with no client's help: tools, and waits with a deadline. */
-  readonly #calls = new Set<string>();
+  /** The calls that end with no client's help, and whether each is a wait for a deadline. */
+  readonly #calls = new Map<string, boolean>();
   #crashed = false;
   #inRun = false;
   #isResumed = false;
@@ -71,7 +71,7 @@ export class Live {
     this.lastEventAt = Date.now();
     const call = "call" in event ? `${event.agent} ${event.call}` : "";
     if (event.type === "tool_started" || (event.type === "wait_started" && event.deadline !== null)) {
-      this.#calls.add(call);
+      this.#calls.set(call, event.type === "wait_started");
     } else if (call) this.#calls.delete(call);
 
     if (event.type === "approval_requested") this.#askedApproval = true;
@@ -117,6 +117,11 @@ export class Live {
       this.#calls.size === 0 &&
       !agents.some(({ activity }) => atWork.includes(activity))
     );
+  }
+
+  /** Lets a run that awaits approvals rest despite its timed waits, which then end when it is next loaded. */
+  ignoreDeadlines(): void {
+    for (const [call, isWait] of this.#calls) if (isWait) this.#calls.delete(call);
   }
 
   /** The run that event `seq` ended. */

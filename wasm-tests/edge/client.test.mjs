@@ -174,6 +174,20 @@ test("a client does not mistake a new session for the deleted one that had its i
   );
 });
 
+test("a large input arrives whole, and one past the limit is refused at once", async (t) => {
+  const session = await (await serve(t, { model: scriptedModel(() => "Seen.") })).connect();
+  const image = (length) => [
+    { type: "text", text: "中😀".repeat(40_000) },
+    { type: "image", mediaType: "image/png", data: "A".repeat(length) },
+  ];
+  await session.run(image(4_000_000));
+  assert.deepEqual(session.transcript()[0].parts, image(4_000_000));
+  await assert.rejects(session.run(image(30_000_000)), {
+    code: "invalid_input",
+    message: /over 8388608 bytes/,
+  });
+});
+
 test("connecting fails with the cause", async (t) => {
   const app = await serve(t, { model: scriptedModel([]) });
   await assert.rejects(app.connect("s", { headers: {} }), { code: "unauthorized" });

@@ -37,6 +37,10 @@ export function startEdge(model, { vars, ...options } = {}) {
   return startWorker(new URL("./edge.worker.mjs", import.meta.url), {
     objects: { SESSIONS: "Probed" },
     vars: { MODEL_URL: model.baseUrl, ...vars },
+    v8Flags: ["--expose-gc"],
     ...options,
   });
 }
+
+/** What the Worker or the server has logged as an error. workerd also warns of its flags, and of clients that leave. */
+export const faults = (worker) => worker.log.filter((line) => /Ripieno|uncaught/i.test(line));

@@ -6,7 +6,7 @@ import { createHandler } from "ripieno/server";
 import { memoryStores } from "ripieno/stores";
 import { scriptedModel } from "ripieno/testing";
 import { gate } from "../support/model-server.mjs";
-import { eventually, serve, until, userOf } from "./serve.mjs";
+import { eventually, frames, serve, until, userOf } from "./serve.mjs";
 
 const ASYNC = { headers: { prefer: "respond-async" } };
 const never = () => new Promise(() => {});
@@ -32,15 +32,12 @@ function watchResources(t) {
   t.after(() => {
     WebAssembly.Instance = Instance;
   });
-  return {
-    made: () => memories.length,
-    isClear() {
-      gc();
-      return (
-        memories.every((memory) => !memory.deref()) && !process.getActiveResourcesInfo().includes("Timeout")
-      );
-    },
+  const isCollected = () => {
+    gc();
+    return memories.every((memory) => !memory.deref());
   };
+  const isClear = () => isCollected() && !process.getActiveResourcesInfo().includes("Timeout");
+  return { made: () => memories.length, isCollected, isClear };
 }
 
 /** The handler with no socket under it, whose timers would be counted too. */
@@ -191,7 +188,7 @@ test("a run that brings its host down every time is stopped, and stays usable", 
     await app.handler.recover();
     await app.api("/s");
   }
-  assert.deepEqual([model.requests.length, ends], [9, ["interrupted"]]);
+  assert.deepEqual([model.requests.length, ends], [21, ["interrupted"]]);
   assert.equal((await app.api("/s/runs", { input: "Again" })).json.result.text, "Fine.");
 });
 
@@ -202,7 +199,7 @@ test("a session that cannot be loaded is tried only so often, and loses nothing"
   let loads = 0;
   await app.restart({ session: () => ({ modle: loads++ }) });
   for (let wake = 0; wake < 40; wake++) await app.handler.recover();
-  assert.equal(loads, 20);
+  assert.equal(loads, 32);
   await app.restart({ session: () => ({ model: scriptedModel(["Mended."]) }) });
   assert.equal((await app.api("/s/resume", {})).json.result.text, "Mended.");
 });
@@ -216,6 +213,34 @@ test("a run whose tool never returns is stopped after `maxStallMs`", async (t) =
   const finished = gate();
   await start(await serve(t, settings, { resumeAfterMs: 10, maxStallMs: 50, onFinish: finished.open }));
   assert.equal((await finished).run.error.code, "interrupted");
+});
+
+test("a run that awaits an approval outlasts `maxStallMs`, also under a timed wait", async (t) => {
+  const wait = { name: "wait_agent", arguments: { timeout_ms: 9e9 } };
+  const model = scriptedModel({
+    "/root": [{ calls: [{ name: "spawn_agent", arguments: { message: "Pay." } }, wait] }, "Done."],
+    "/root/*": [{ calls: [{ name: "pay" }] }, "Paid."],
+  });
+  const tools = { pay: { description: "Pays.", needsApproval: true, execute: () => "paid" } };
+  const resources = watchResources(t);
+  const api = direct({ session: () => ({ model, tools }), resumeAfterMs: 10, maxStallMs: 500 });
+  await api("", { id: "s" });
+  await api("/s/runs", { input: "Go" });
+  await eventually(resources.isClear);
+  const { approvals } = await api("/s");
+  await api("/s/ops", { op: { type: "exec_approval", id: approvals[0].id, decision: "approved" } });
+  await eventually(async () => (await api("/s")).run.text === "Done.");
+});
+
+test("a reader of an idle session keeps no wasm instance alive", async (t) => {
+  const resources = watchResources(t);
+  const app = await serve(t, { model: scriptedModel(["One."]) });
+  await app.api("", { id: "s" });
+  const reader = frames(await fetch(`${app.url}/s/events`, { headers: { authorization: "Bearer ann" } }));
+  await app.api("/s/runs", { input: "Go" });
+  while ((await reader.next()).value.data.type !== "run_finished");
+  await eventually(resources.isCollected);
+  await reader.return();
 });
 
 test("deleting a session aborts its run, and nothing is written afterwards", async (t) => {

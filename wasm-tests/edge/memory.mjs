@@ -26,6 +26,4 @@ export async function memoryOf(worker) {
   };
 }
 
-export const INSPECTED = { inspect: true, v8Flags: ["--expose-gc"] };
-
 export const megabytes = (bytes) => (bytes / 1e6).toFixed(1);

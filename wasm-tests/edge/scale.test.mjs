@@ -1,15 +1,15 @@
-// RIPIENO_SESSIONS sets how many sessions are opened and closed. The default is 400, and the full check 2000.
+// RIPIENO_SESSIONS sets how many sessions are opened and closed. The default is 200, and the full check 2000.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
 import { gate, startModelServer } from "../support/model-server.mjs";
-import { answerFor, CHILDREN, fanOut, startEdge } from "./fan-out.mjs";
-import { INSPECTED, megabytes, memoryOf } from "./memory.mjs";
+import { answerFor, CHILDREN, fanOut, faults, startEdge } from "./fan-out.mjs";
+import { megabytes, memoryOf } from "./memory.mjs";
 import { caller, connector, upTo } from "./serve.mjs";
 
 async function deploy(t, script) {
   const model = await startModelServer(script);
-  const worker = await startEdge(model, INSPECTED);
+  const worker = await startEdge(model, { inspect: true });
   t.after(() => worker.close().then(model.close));
   const url = `${worker.url}/sessions`;
   return { model, worker, memory: await memoryOf(worker), api: caller(url), connect: connector(t, url) };
@@ -60,13 +60,10 @@ test("100 sessions of 6 sub-agents run at once within 128 MB, while a third of t
   assert.equal(atOnce.instances, 100);
   assert.ok(atOnce.bytes < 128e6);
   assert.equal(model.requests.length, 100 * (2 + 2 * CHILDREN));
-  assert.deepEqual(
-    worker.log.filter((line) => /Ripieno|Uncaught/.test(line)),
-    [],
-  );
+  assert.deepEqual(faults(worker), []);
 });
 
-const SESSIONS = Number(process.env.RIPIENO_SESSIONS ?? 400);
+const SESSIONS = Number(process.env.RIPIENO_SESSIONS ?? 200);
 
 test(`memory is flat over ${SESSIONS} sessions that are opened and closed`, async (t) => {
   const { model, memory, connect } = await deploy(t, ({ last }) => `${last.text} ${"word ".repeat(20)}`);

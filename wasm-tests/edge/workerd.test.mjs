@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { replay } from "ripieno";
 import { gate, startModelServer } from "../support/model-server.mjs";
 import { startWorker } from "../support/workerd.mjs";
-import { answerFor, CHILDREN, fanOut, startEdge } from "./fan-out.mjs";
+import { answerFor, CHILDREN, fanOut, faults, startEdge } from "./fan-out.mjs";
 import { caller, connector, eventually, frames, listen, until, upTo } from "./serve.mjs";
 
 const ASYNC = { headers: { prefer: "respond-async" } };
@@ -51,6 +51,11 @@ test("each session lives in its owner's Durable Object, which a delete leaves em
   ])
     assert.equal((await api("/s/events", undefined, { user })).status, status);
 
+  await assert.rejects(session.run("x".repeat(20_000_000)), {
+    code: "invalid_input",
+    message: /over \d+ bytes/,
+  });
+
   const watcher = await connect("s");
   await session.delete();
   await assert.rejects(
@@ -58,7 +63,7 @@ test("each session lives in its owner's Durable Object, which a delete leaves em
     { code: "not_found" },
   );
   const { rows, alarm } = await probe("object/s");
-  assert.deepEqual([rows, alarm, worker.log], [{}, null, []]);
+  assert.deepEqual([rows, alarm, faults(worker)], [{}, null, []]);
 });
 
 test("a session that awaits an approval sets no alarm, and hibernates under a client that misses nothing", async (t) => {
@@ -129,7 +134,9 @@ test("a trap in one session harms no other, and that session restores from its s
     runs.push((await connect(tag)).run(`job ${tag}`));
     await model.waitForRequests(runs.length * (1 + 2 * CHILDREN));
   }
-  assert.equal((await probe("trap/1")).instances, 3);
+  await probe("collect");
+  assert.equal((await probe("memory")).instances, 3);
+  await probe("trap/1");
   held.open();
   assert.deepEqual(
     (await Promise.all(runs)).map(({ text }) => text),
@@ -165,9 +172,14 @@ test(`workerd is killed at ${KILLS} random moments: every run finishes, and each
     runs.push(run);
     return run;
   }
-  // A kill counts only if a run was open. It may fall on a run's first request, or on its restore.
+  const steps = () => new Set(model.requests.map(({ key, turn }) => `${key} ${turn}`)).size;
+  // A kill counts only if a run was open. Moments are drawn from a run's own pace, not the machine's: just
+  // after the restart, within the restore, or just after one of its next few requests.
   for (let kills = 0, run = await begin(); kills < KILLS; ) {
-    await Promise.race([delay(random() * 400), run.result]);
+    const goal = steps() + Math.floor(random() * 4);
+    while (steps() < goal && !run.isDone)
+      await Promise.race([model.waitForRequests(model.requests.length + 1), run.result]);
+    await Promise.race([delay(random() * 100), run.result]);
     if (run.isDone) run = await begin();
     else {
       await worker.kill();
