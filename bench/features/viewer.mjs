@@ -12,6 +12,7 @@ const { positionals, values } = parseArgs({
   options: { records: { type: "string", default: "50000" } },
 });
 const STREAMING_AGENTS = 200;
+const DELTAS_EACH = 400;
 const SCRUB_AGENTS = 300;
 const SCRUBS = 100;
 const SCRIPT_EVENTS = new Set([
@@ -59,11 +60,14 @@ async function frames(page, url) {
     prompt: "Go.",
     options: { limits: { maxThreads: STREAMING_AGENTS } },
     pace: { deltaMs: 33 },
-    script: { "/root": [{ calls: spawns(STREAMING_AGENTS), deltaMs: 0 }, "Done."], "/root/*": [words(400)] },
+    script: {
+      "/root": [{ calls: spawns(STREAMING_AGENTS), deltaMs: 0 }, "Done."],
+      "/root/*": [words(DELTAS_EACH)],
+    },
     captions: [],
   };
   await page.goto(url);
-  await page.getByRole("tab", { name: "Script" }).click();
+  await page.getByRole("tab", { name: "Script", exact: true }).click();
   await page.getByLabel("The lesson").fill(JSON.stringify(lesson));
   await browser.startTracing(page, { categories: ["devtools.timeline", "v8.execute"] });
   await page.getByRole("button", { name: "Run this script" }).click();
@@ -93,7 +97,7 @@ async function frames(page, url) {
   }
   const seconds = (perFrame.at(-1).at - perFrame[0].at) / 1e6;
   console.log(
-    `${STREAMING_AGENTS} agents streaming 30 deltas a second each: ${perFrame.length} frames in ${seconds.toFixed(1)} s`,
+    `${STREAMING_AGENTS} agents streaming ${Math.round((STREAMING_AGENTS * DELTAS_EACH) / seconds)} deltas a second in all: ${perFrame.length} frames in ${seconds.toFixed(1)} s`,
   );
   for (const clock of ["wall", "cpu"]) {
     const times = perFrame.map((frame) => frame[clock]);
@@ -142,28 +146,35 @@ async function scrub(page, url) {
   await page.locator(".final").waitFor({ timeout: 300_000 });
   const opened = `${(buffer.length / 1e6).toFixed(1)} MB, opened in ${((performance.now() - opening) / 1000).toFixed(1)} s`;
   console.log(`A run of ${lastSeq} events on ${lines.length} lines, ${SCRUB_AGENTS} sub-agents (${opened})`);
-  const times = await page.evaluate(
-    async ([count, last]) => {
-      const slider = document.querySelector("[aria-label=Position]");
-      const times = [];
-      for (let index = 1; index <= count; index++) {
-        // The golden ratio jumps far, both ways, and evenly over the run.
-        const seq = Math.floor(((index * 0.618034) % 1) * last);
-        await new Promise((rested) => setTimeout(rested, 60));
-        await new Promise(requestAnimationFrame);
-        const start = performance.now();
-        slider.value = seq;
-        slider.dispatchEvent(new Event("input", { bubbles: true }));
-        await scheduler.postTask(() => {}, { priority: "user-blocking" });
-        times.push(performance.now() - start);
-        if (!slider.ariaValueText.startsWith(`Event ${seq} `))
-          throw new Error(`event ${seq} was not shown in that frame`);
-      }
-      return times;
-    },
-    [SCRUBS, lastSeq],
-  );
-  console.log(`  ${SCRUBS} jumps: ${spread(times)}`);
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  const cpuMs = async () => {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    return 1000 * metrics.find(({ name }) => name === "TaskDuration").value;
+  };
+  const times = { wall: [], cpu: [] };
+  for (let index = 1; index <= SCRUBS; index++) {
+    const before = await cpuMs();
+    // The golden ratio jumps far, both ways, and evenly over the run.
+    times.wall.push(await page.evaluate(jump, Math.floor(((index * 0.618034) % 1) * lastSeq)));
+    times.cpu.push((await cpuMs()) - before);
+  }
+  console.log(`  ${SCRUBS} jumps, to the end of the frame (wall): ${spread(times.wall)}`);
+  console.log(`  the main thread's work for each, later frames included (cpu): ${spread(times.cpu)}`);
+}
+
+async function jump(seq) {
+  const slider = document.querySelector("[aria-label=Position]");
+  await new Promise(requestAnimationFrame);
+  const start = performance.now();
+  slider.value = seq;
+  slider.dispatchEvent(new Event("input", { bubbles: true }));
+  await scheduler.postTask(() => {}, { priority: "user-blocking" });
+  const taken = performance.now() - start;
+  if (!slider.ariaValueText.startsWith(`Event ${seq} `))
+    throw new Error(`event ${seq} was not shown in that frame`);
+  await new Promise((settled) => setTimeout(settled, 100));
+  return taken;
 }
 
 const parts = { size, frames, scrub };

@@ -44,7 +44,7 @@ for (const api of ["chat", "responses"]) {
     // No stream has ended, and each child's words are already on the page.
     await agent(page, "/root/orders").click({ modifiers: ["Shift"] });
     for (const file of FILES) await page.getByText(new RegExp(`^${file} has \\d+ characters$`)).waitFor();
-    assert.equal(await agents(page, /Working$/).count(), 3);
+    assert.equal(await agents(page, /, Working,/).count(), 3);
     const nicknames = (await agentLabels(page)).slice(1).map((label) => label.split(",")[0]);
     assert.equal(new Set(nicknames).size, 3);
     streaming.open();

@@ -55,7 +55,7 @@ export async function useModel(t, script) {
 }
 
 export const button = (page, name) => page.getByRole("button", { name, exact: typeof name === "string" });
-export const tab = (page, name) => page.getByRole("tab", { name }).click();
+export const tab = (page, name) => page.getByRole("tab", { name, exact: true }).click();
 export const promptBox = (page) => page.getByRole("textbox", { name: "Prompt", exact: true });
 export const finalAnswer = (page) => page.getByRole("region", { name: "Final answer" });
 export const agents = (page, name) => page.getByRole("treeitem", { name });

@@ -103,7 +103,7 @@ function Notices({ conductor }: { conductor: Conductor }): JSX.Element {
           <IconButton icon="close" label="Dismiss the notice" onClick={dismiss} />
         </div>
       )}
-      {run.unfinished.value && !run.live.value && !imported && !remote && (
+      {run.unfinished.value && !conductor.isRunning && !imported && !remote && (
         <div class="banner">
           <p role="status">This run was cut off. Its journal is safe.</p>
           <button type="button" onClick={() => conductor.resume().catch(run.report)}>

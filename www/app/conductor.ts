@@ -24,6 +24,8 @@ export class Conductor implements Controls {
   readonly prompt = signal("");
   readonly notice = signal("");
   readonly rules = signal<Rules | undefined>(undefined);
+  /** Above 0 while the page itself may be about to attach a session, as after a lesson's crash. */
+  readonly directing = signal(0);
   readonly captioner: Captioner | undefined;
   /** The user's own files, until the journal has them. */
   files: Files | undefined;
@@ -57,18 +59,24 @@ export class Conductor implements Controls {
     }, run.report);
   }
 
+  get isRunning(): boolean {
+    return this.directing.value > 0 || (this.run.live.value && this.run.unfinished.value);
+  }
+
   async send(text: string): Promise<unknown> {
     const { lesson, title } = this.record.value;
     if (!title) this.record.value = { ...this.record.value, title: clip(text, 60) };
     if (lesson && !this.run.begun.value && !this.#lesson) {
       this.#lesson = new AbortController();
       const { signal } = this.#lesson;
-      return playLesson(lesson, {
-        open: () => this.#reconnect(),
-        prompt: text,
-        signal,
-        speed: this.run.player.speed.value,
-      });
+      return this.#direct(
+        playLesson(lesson, {
+          open: () => this.#reconnect(),
+          prompt: text,
+          signal,
+          speed: this.run.player.speed.value,
+        }),
+      );
     }
     const session = await this.connect();
     const last = session.transcript().at(-1);
@@ -110,7 +118,7 @@ export class Conductor implements Controls {
     this.notice.value = rules.warnings.join("\n");
     if (this.run.begun.value) this.#venue.save(record);
     if (!this.#session) return;
-    await this.#reconnect();
+    await this.#direct(this.#reconnect());
     if (this.run.unfinished.value) await this.resume();
   }
 
@@ -124,6 +132,11 @@ export class Conductor implements Controls {
     this.#session = undefined;
     await session?.suspend().catch(() => {});
     this.run.unfollow();
+  }
+
+  #direct<T>(work: Promise<T>): Promise<T> {
+    this.directing.value++;
+    return work.finally(() => this.directing.value--);
   }
 
   #reconnect(): Promise<Session> {

@@ -73,7 +73,7 @@ export class Workbench {
     if (before && before !== conductor) {
       if (before.run.player.mode.value === "playing") before.run.player.pause();
       // A run at work goes on out of sight. Any other can be read from its store again.
-      if (!before.run.unfinished.value || before.record.value.remote) void this.#close(before);
+      if (!before.isRunning || before.record.value.remote) void this.#close(before);
     }
     conductor.run.player.speed.value = before?.run.player.speed.value ?? this.#speed;
     this.current.value = conductor;
@@ -155,8 +155,7 @@ export class Workbench {
   }
 
   isRunning({ id }: RunRecord): boolean {
-    const run = this.#open.get(id)?.run;
-    return Boolean(run?.live.value && run.unfinished.value);
+    return this.#open.get(id)?.isRunning ?? false;
   }
 
   async #load(record: RunRecord, read?: Run): Promise<Conductor> {

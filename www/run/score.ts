@@ -35,9 +35,14 @@ export class Lane {
   spawn: EventOf<"agent_spawned"> | undefined;
   lastResult = "";
 
-  constructor(readonly path: string) {}
+  /** `used` collects the kinds of stroke in all lanes. */
+  constructor(
+    readonly path: string,
+    readonly used: Set<string>,
+  ) {}
 
   stroke(kind: SpanKind | MarkKind, from: number, to: number): void {
+    this.used.add(kind);
     this.strokes[kind] = `${this.strokes[kind] ?? ""}M${from} 0H${to}`;
   }
 
@@ -70,6 +75,7 @@ export class Score {
   readonly prompts: EventOf<"message_queued">[] = [];
   /** Spawns, refusals and the starts of runs, which clear the last refusal. */
   readonly gate: EventOf<"agent_spawned" | "spawn_refused" | "run_started">[] = [];
+  readonly strokeKinds = new Set<string>(["model", "tool", "wait", "task", "summary"]);
   readonly #lanes = new Map<string, Lane>();
   readonly #clock: number[] = [0];
   #maxResultChars = Number.POSITIVE_INFINITY;
@@ -96,7 +102,7 @@ export class Score {
   lane(path: string): Lane {
     let lane = this.#lanes.get(path);
     if (!lane) {
-      lane = new Lane(path);
+      lane = new Lane(path, this.strokeKinds);
       this.#lanes.set(path, lane);
     }
     return lane;

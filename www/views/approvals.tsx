@@ -35,6 +35,11 @@ export function Approvals({ run, controls }: ViewProps): JSX.Element | null {
               <span class="name">{run.score.nameOf(approval.agent)}</span> asks to run{" "}
               <code>{approval.tool}</code>
             </p>
+            {controls && !run.atEnd.value && run.unfinished.value && (
+              <button type="button" onClick={() => run.player.follow()}>
+                Go to the present
+              </button>
+            )}
             {controls &&
               run.atEnd.value &&
               CHOICES.map(([decision, label]) => (

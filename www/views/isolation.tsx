@@ -7,16 +7,19 @@ import { VirtualList } from "./virtual-list.tsx";
 
 interface BarProps {
   label: string;
+  path?: string;
   tokens: number;
   most: number;
   kind: string;
   estimated: boolean;
 }
 
-function Bar({ label, tokens, most, kind, estimated }: BarProps): JSX.Element {
+function Bar({ label, path, tokens, most, kind, estimated }: BarProps): JSX.Element {
   return (
     <div class="bar">
-      <span class="bar-label">{label}</span>
+      <span class="bar-label">
+        {label} {path && <code class="hint">{path.replace("/root/", "")}</code>}
+      </span>
       <span class="bar-track">
         <i class={kind} style={{ width: `${(100 * tokens) / Math.max(most, 1)}%` }} />
       </span>
@@ -40,6 +43,7 @@ export function Isolation({ run }: ViewProps): JSX.Element {
   const render = (agent: AgentInfo): JSX.Element => (
     <Bar
       label={nameOf(agent)}
+      path={agent.depth > 0 ? agent.path : ""}
       tokens={agent.contextTokens}
       most={largest}
       kind={agent.depth === 0 ? "from-task" : "from-instructions"}

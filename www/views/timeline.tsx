@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import type { Run } from "../run/run.ts";
 import type { Lane } from "../run/score.ts";
-import { plural } from "../run/words.ts";
+import { plural, ROOT } from "../run/words.ts";
 import type { ViewProps } from "./props.ts";
 import { useVirtual } from "./use-virtual.ts";
 
@@ -30,6 +30,11 @@ export function Timeline({ run, selection }: ViewProps): JSX.Element {
   const { agents, seq } = run.state.value;
   const lanes = score.children;
   const list = useVirtual(scroller, { count: lanes.length, estimateSize: () => LANE_HEIGHT, overscan: 2 });
+  const selected = selection.agent.value;
+  useEffect(() => {
+    const index = lanes.findIndex((lane) => lane.path === selected);
+    if (index >= 0) list.scrollToIndex(index);
+  }, [lanes, list, selected]);
   // A live run is drawn with room to grow, so that it does not shrink on every event.
   const growing = run.live.value && run.unfinished.value;
   const span = growing
@@ -55,7 +60,7 @@ export function Timeline({ run, selection }: ViewProps): JSX.Element {
       lane={lane}
       span={span}
       queued={agents[index]?.queued ?? 0}
-      selected={lane.path === selection.agent.value}
+      selected={lane.path === selected}
     />
   );
   const items = list.getVirtualItems();
@@ -76,7 +81,7 @@ export function Timeline({ run, selection }: ViewProps): JSX.Element {
         value={seq}
         onInput={(event) => player.seek(event.currentTarget.valueAsNumber)}
       />
-      <div class="lanes pinned">{staff(score.lane("/root"), 0)}</div>
+      <div class="lanes pinned">{staff(score.lane(ROOT), 0)}</div>
       <section
         class={lanes.length > 3 ? "lanes many" : "lanes"}
         ref={scroller}

@@ -1,27 +1,18 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { AgentInfo, Item, Op } from "ripieno";
+import type { AgentInfo, Op } from "ripieno";
 import type { Controls, Run } from "../run/run.ts";
-import type { Lane } from "../run/score.ts";
-import { lastIndexUpTo, latest } from "../run/search.ts";
-import { clip, nameOf, plural, ROOT } from "../run/words.ts";
-import { Call, Entry, Fold } from "./entries.tsx";
+import { latest } from "../run/search.ts";
+import { clip, nameOf, ROOT } from "../run/words.ts";
 import { Icon, IconButton } from "./icon.tsx";
 import { lookOf, Sign } from "./look.tsx";
-import { Markdown } from "./markdown.tsx";
 import type { ViewProps } from "./props.ts";
+import { earlyOutputs, type Row, RowView, rowsOf } from "./transcript-rows.tsx";
 import { useSize } from "./use-size.ts";
 import { VirtualList } from "./virtual-list.tsx";
 
 const PANE_WIDTH = 290;
 const MAIL_SHOWN = 3;
-
-type Row =
-  | { kind: "item"; item: Item; output?: Item }
-  | { kind: "inherited"; items: Item[] }
-  | { kind: "final"; text: string }
-  | { kind: "failure"; text: string }
-  | { kind: "draft" };
 
 export function Transcripts({ run, selection, controls }: ViewProps): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
@@ -60,30 +51,6 @@ export function Transcripts({ run, selection, controls }: ViewProps): JSX.Elemen
       ))}
     </div>
   );
-}
-
-/** Outputs join the transcript when the last call of a response ends. These calls have ended before it. */
-function earlyOutputs({ events, requests }: Lane, items: Item[], seq: number): Item[] {
-  if (items.at(-1)?.type !== "tool_call") return [];
-  const upTo = (limit: number): number => lastIndexUpTo(events, limit, (event) => event.seq) + 1;
-  const sinceRequest = events.slice(upTo(latest(requests, seq)?.seq ?? 0), upTo(seq));
-  return sinceRequest.flatMap((event) => (event.type === "tool_finished" ? event.item : []));
-}
-
-/** Puts each output with its call, and what was inherited into one row. */
-function rowsOf(items: Item[], inherited: number): Row[] {
-  const rows: Row[] = inherited > 0 ? [{ kind: "inherited", items: items.slice(0, inherited) }] : [];
-  const calls = new Map<string | undefined, Row & { kind: "item" }>();
-  for (const item of items.slice(inherited)) {
-    const call = item.type === "tool_output" ? calls.get(item.callId) : undefined;
-    if (call) call.output = item;
-    else if (item.text || item.parts || item.type === "tool_call") {
-      const row = { kind: "item" as const, item };
-      if (item.type === "tool_call") calls.set(item.callId, row);
-      rows.push(row);
-    }
-  }
-  return rows;
 }
 
 interface PaneProps {
@@ -137,44 +104,6 @@ function Pane({ run, agent, controls, selected, children }: PaneProps): JSX.Elem
       {controls && path !== ROOT && run.atEnd.value && <Remote run={run} agent={agent} controls={controls} />}
     </div>
   );
-}
-
-function RowView({ row, run, path }: { row: Row; run: Run; path: string }): JSX.Element {
-  switch (row.kind) {
-    case "item":
-      return row.item.type === "tool_call" ? (
-        <Call call={row.item} output={row.output} />
-      ) : (
-        <Entry item={row.item} />
-      );
-    case "inherited":
-      return (
-        <Fold
-          class="from-inherited"
-          summary={<span class="gist">{plural(row.items.length, "item")} inherited</span>}
-        >
-          {() => row.items.map((item, index) => <Entry key={index} item={item} />)}
-        </Fold>
-      );
-    case "final":
-      return (
-        <section class="final" aria-label="Final answer">
-          <span class="label">Final answer</span>
-          <Markdown text={row.text} />
-        </section>
-      );
-    case "failure":
-      return <p class="note failure plain">{row.text}</p>;
-    case "draft":
-      return <Streaming run={run} path={path} />;
-  }
-}
-
-function Streaming({ run, path }: { run: Run; path: string }): JSX.Element {
-  // Deltas are not stored, so the past has only whole responses.
-  const draft = run.atEnd.value ? run.draft(path).value : undefined;
-  if (draft?.text) return <Markdown text={draft.text} streaming />;
-  return <p class="pending plain">{draft?.reasoning.slice(-400) || "Waiting for the model…"}</p>;
 }
 
 function Queue({ run, agent, seq }: { run: Run; agent: AgentInfo; seq: number }): JSX.Element {

@@ -4,14 +4,7 @@ import type { Run } from "../run/run.ts";
 import { Icon, IconButton } from "./icon.tsx";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 16];
-const KEY = {
-  model: "model",
-  tool: "tool",
-  wait: "waiting",
-  task: "task",
-  summary: "summary",
-  fault: "fault",
-};
+const MARKS = new Set(["task", "message", "summary", "fault"]);
 
 function isMoving({ player, live, unfinished }: Run): boolean {
   return (
@@ -90,24 +83,21 @@ export function Transport({ run, children }: { run: Run; children?: ComponentChi
           {narrate(score.event(notableAt(score, cursor)), score) ?? "Before the run"}
         </span>
       </p>
-      <TimelineKey />
+      <TimelineKey kinds={[...score.strokeKinds]} />
       {children}
     </div>
   );
 }
 
-function TimelineKey(): JSX.Element {
+function TimelineKey({ kinds }: { kinds: string[] }): JSX.Element {
   return (
     <ul class="key" aria-hidden="true">
-      {Object.entries(KEY).map(([kind, label]) => (
+      {kinds.map((kind) => (
         <li key={kind}>
           <svg viewBox="0 -5 14 10" aria-hidden="true">
-            <path
-              class={`stroke-${kind}`}
-              d={["model", "tool", "wait"].includes(kind) ? "M0 0H14" : "M9 0H9"}
-            />
+            <path class={`stroke-${kind}`} d={MARKS.has(kind) ? "M9 0H9" : "M0 0H14"} />
           </svg>
-          {label}
+          {kind}
         </li>
       ))}
       <li>

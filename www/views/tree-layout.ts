@@ -21,6 +21,7 @@ export interface TreeLayout {
   places: Map<string, Place>;
   width: number;
   height: number;
+  zoom: number;
 }
 
 /** One line of the drawing: an agent with children, or childless siblings that share a beam. */
@@ -32,34 +33,55 @@ interface Line {
 const SIZES = {
   card: { height: 86, gap: 12, width: 0 },
   row: { height: 46, gap: 7, width: 0 },
-  chip: { height: 26, gap: 13, width: 112 },
-  dot: { height: 18, gap: 9, width: 18 },
+  chip: { height: 26, gap: 11, width: 112 },
+  dot: { height: 18, gap: 8, width: 18 },
 };
 const MARGIN = 20;
 const INDENT = 22;
 const NARROWEST_COLUMN = 150;
+const PHONE_WIDTH = 470;
 const MOST_CHIPS = 72;
 
-/** Places the agents in a box, at the fullest density that needs little scrolling. Sizes are in CSS pixels. */
+/** The box that the drawing was designed in. In a larger one, as on a projector, it grows, text and all. */
+const DESIGNED = { width: 760, height: 400, largestZoom: 1.5 };
+const SMALLEST_ZOOM = { card: 0.92, row: 0.92, chip: 0.85, dot: 0.8 };
+
+/** Places the agents in a box of CSS pixels, at the fullest density and the largest zoom that fit. */
 export function layoutTree(agents: AgentInfo[], width: number, height: number): TreeLayout {
-  const parents = new Set(agents.map((agent) => agent.parent));
-  const leaves = agents.filter((agent) => !parents.has(agent.path)).length;
-  for (const density of ["card", "row"] as const) {
-    if (leaves * SIZES[density].height > height * 1.1 && leaves > 1) continue;
-    const layout = layoutAt(density, agents, width, height);
-    if (layout.height <= height * 1.1 || agents.length === 1) return layout;
+  const largest = Math.max(
+    1,
+    Math.min(width / DESIGNED.width, height / DESIGNED.height, DESIGNED.largestZoom),
+  );
+  const at = (density: Density, zoom: number): TreeLayout => ({
+    ...layoutAt(density, agents, width / zoom - 1, height / zoom, width < PHONE_WIDTH),
+    zoom,
+  });
+  const leaves = agents.length - new Set(agents.map((agent) => agent.parent)).size + 1;
+  const last = agents.length <= MOST_CHIPS ? "chip" : "dot";
+  for (const density of ["card", "row", last] as const) {
+    if (density !== last && leaves > 1 && leaves * SIZES[density].height > height) continue;
+    for (const zoom of new Set([largest, 1, SMALLEST_ZOOM[density]])) {
+      const layout = at(density, zoom);
+      if (layout.height * zoom <= height || agents.length === 1) return layout;
+    }
   }
-  return layoutAt(agents.length <= MOST_CHIPS ? "chip" : "dot", agents, width, height);
+  return at(last, SMALLEST_ZOOM[last]);
 }
 
-function layoutAt(density: Density, agents: AgentInfo[], width: number, height: number): TreeLayout {
+function layoutAt(
+  density: Density,
+  agents: AgentInfo[],
+  width: number,
+  height: number,
+  phone: boolean,
+): Omit<TreeLayout, "zoom"> {
   const size = SIZES[density];
   const room = width - 2 * MARGIN;
   const columns = agents.reduce((most, agent) => Math.max(most, agent.depth + 1), 2);
   const between = Math.min(120, Math.max(44, room / (columns * 4)));
   const share = (room - between * (columns - 1)) / columns;
   // With no room for a column per depth, the tree becomes an indented outline.
-  const outline = share < NARROWEST_COLUMN + (columns === 2 ? 30 : 0);
+  const outline = phone || share < NARROWEST_COLUMN;
   const column = Math.min(share, size.width ? 190 : 340);
   const rootWidth = outline ? room : Math.min(column, 260);
   const innerWidth = size.width ? SIZES.chip.width : column;
@@ -88,7 +110,7 @@ function layoutAt(density: Density, agents: AgentInfo[], width: number, height: 
   const half = (line: HierarchyNode<Line>): number => (line.parent ? size.height : rootHeight) / 2;
   const top = lines.reduce((least, line) => Math.min(least, (line.x ?? 0) - half(line)), 0);
   const drawn = lines.reduce((most, line) => Math.max(most, (line.x ?? 0) + half(line)), 0) - top;
-  const shift = Math.max(MARGIN, outline ? 0 : (height - drawn) / 2) - top;
+  const shift = Math.max(MARGIN / 2, (height - drawn) / 2) - top;
 
   const places = new Map<string, Place>();
   let right = 0;
@@ -114,7 +136,7 @@ function layoutAt(density: Density, agents: AgentInfo[], width: number, height: 
       right = Math.max(right, place.x + place.width);
     });
   });
-  return { places, width: right + MARGIN, height: drawn + 2 * MARGIN };
+  return { places, width: right + MARGIN, height: drawn + MARGIN };
 }
 
 function linesOf(agents: AgentInfo[], perLine: (depth: number) => number): Line {

@@ -10,6 +10,8 @@ import type { ViewProps } from "./props.ts";
 import { layoutTree, type Place } from "./tree-layout.ts";
 import { useSize } from "./use-size.ts";
 
+const ROOMY_PX = 240;
+
 const box = ({ x, y, width, height }: Place): Record<string, string> => ({
   translate: `${x}px ${y}px`,
   width: `${width}px`,
@@ -26,16 +28,9 @@ export function Tree({ run, selection, options }: ViewProps): JSX.Element {
   const size = useSize(frame);
   const { agents, seq } = run.state.value;
   const untouched = !run.begun.value && agents.length === 1 && options?.agentTools !== false;
-  // On a projector the whole drawing grows, text and all.
-  const zoom = Math.max(1, Math.min(size.width / 760, size.height / 400, 1.5));
   // Agents are only ever added, so their count fixes the shape.
   const layout = useMemo(
-    () =>
-      layoutTree(
-        untouched && agents[0] ? withGhosts(agents[0]) : agents,
-        size.width / zoom - 1,
-        size.height / zoom,
-      ),
+    () => layoutTree(untouched && agents[0] ? withGhosts(agents[0]) : agents, size.width, size.height),
     [agents.length, untouched, size],
   );
   const selected = layout.places.has(selection.agent.value) ? selection.agent.value : agents[0]?.path;
@@ -82,7 +77,7 @@ export function Tree({ run, selection, options }: ViewProps): JSX.Element {
       <div class="tree-scroll">
         <div
           class="tree-sheet"
-          style={{ width: `${layout.width}px`, height: `${layout.height}px`, zoom: `${zoom}` }}
+          style={{ width: `${layout.width}px`, height: `${layout.height}px`, zoom: `${layout.zoom}` }}
         >
           <svg class="edges" aria-hidden="true">
             {Object.entries(edges).map(([kind, path]) => (
@@ -118,10 +113,16 @@ function Node({ agent, place, tool, selected }: NodeProps): JSX.Element {
     const name = nameOf(agent);
     const role = agent.depth === 0 ? "orchestrator" : agent.role;
     const activity = tool ? `Using ${clip(tool, 40)}` : look.word;
-    const task = agent.task ? clip(agent.task, 200) : "";
-    const tokens = `${amount(spent(agent.usage), agent.usageEstimated)} tokens`;
-    const label = [name, role, activity].filter(Boolean).join(", ");
-    const details = [agent.path, task, agent.model, tokens].filter(Boolean).join("\n");
+    const task = clip(agent.task ?? (agent.depth === 0 ? "Hands out tasks, reads summaries" : ""), 200);
+    const count = spent(agent.usage) > 0 && amount(spent(agent.usage), agent.usageEstimated);
+    const tokens = count && `${count} tokens`;
+    const roomy = place.width >= ROOMY_PX;
+    const tight = place.density === "row" && !roomy;
+    const model = place.density === "card" && roomy && activity.length <= 14 && agent.model;
+    const spend = place.density === "row" ? roomy && count : tokens;
+    const label = [name, !tight && role, activity, model, spend, task, tight && role]
+      .filter(Boolean)
+      .join(", ");
     const full = place.density === "card" || place.density === "row";
     return (
       <div
@@ -133,27 +134,32 @@ function Node({ agent, place, tool, selected }: NodeProps): JSX.Element {
         aria-level={agent.depth + 1}
         aria-selected={selected}
         aria-label={label}
-        title={full ? details : `${label}\n${details}`}
+        title={[`${name} (${agent.path})`, role, activity, agent.model, tokens, task]
+          .filter(Boolean)
+          .join("\n")}
       >
         <Sign look={look} />
         {place.density !== "dot" && <span class="name">{name}</span>}
         {full && (
           <>
-            <span class="role">{role}</span>
-            <span class="task">{task || (agent.depth === 0 && "Hands out tasks, reads summaries")}</span>
+            <span class="role">{!tight && role}</span>
             <span class="foot">
               <span class="activity">{activity}</span>
               <span class="spend">
-                {place.density === "card" && agent.model && <span class="model">{agent.model}</span>}
-                {spent(agent.usage) > 0 && <span>{tokens}</span>}
+                {model && <span class="model">{model}</span>}
+                {spend && <span>{spend}</span>}
               </span>
             </span>
+            <span class="task">{task}</span>
           </>
         )}
-        {agent.queued > 0 && place.density !== "dot" && (
-          <span class="mail-count" title={`${plural(agent.queued, "item")} in its queue`}>
+        {agent.queued > 0 && full && (
+          <span
+            class="mail-count"
+            data-count={agent.queued}
+            title={`${plural(agent.queued, "item")} in its queue`}
+          >
             <Icon name="mail" />
-            {agent.queued}
           </span>
         )}
       </div>
