@@ -35,7 +35,6 @@ export class Instance {
   readonly wasm: Exports;
   /** The response headers that the core reads. */
   readonly headFields: string[];
-  #panic = "";
 
   static async create(): Promise<Instance> {
     return new Instance(await load());
@@ -68,16 +67,13 @@ export class Instance {
           return true;
         }
       },
-      panicked: (message: string): void => {
-        this.#panic = message;
-      },
     });
-    this.headFields = this.wasm.start().split(",");
+    this.headFields = this.wasm.head_fields().split(",");
   }
 
   /** Notes that a call trapped, and returns the error that stands for it from now on. */
   trapped(cause: unknown): RipienoError {
-    const message = `The session crashed (${this.#panic || describe(cause)}). Restore it from its store to go on.`;
+    const message = `The session crashed (${describe(cause)}). Restore it from its store to go on.`;
     this.crash ??= new RipienoError("internal_agent_died", message, { cause });
     return this.crash;
   }

@@ -11,7 +11,7 @@ export const wasmTarget = "wasm32-unknown-unknown";
 
 const modules = {
   // Every session has an instance of its own, so the default 1 MiB stack would be most of its memory.
-  core: { folder: "crate/wasm", crate: "ripieno-wasm", stackBytes: 128 * 1024 },
+  core: { folder: "crate/wasm", crate: "ripieno-wasm", stackBytes: 128 * 1024, simd: true },
   workspace: { folder: "crate/workspace", crate: "ripieno-workspace" },
   search: { folder: "crate/workspace/search", crate: "ripieno-search", simd: true },
   roles: { folder: "crate/roles", crate: "ripieno-roles" },
@@ -51,11 +51,15 @@ export async function buildWasm(name, { release, names }) {
   if (previous === stamp(true) || previous === stamp(release)) return;
 
   const bindgen = ["run", "-q", "-p", "xtask", "--target-dir", join(root, "target/xtask"), "--"];
-  await run("cargo", [...bindgen, input, folder, names ? "keep-names" : "strip-names"]);
+  const kept = [names ? "keep-names" : "strip-names", release && !names ? "strip-panics" : "keep-panics"];
+  await run("cargo", [...bindgen, input, folder, ...kept]);
   const bound = join(folder, "module_bg.wasm");
   if (release) {
     const flags = [
-      "-Os",
+      "-Oz",
+      "--zero-filled-memory",
+      // Hosts compile a function at its first call, so a large one made of rare paths slows every start.
+      "--one-caller-inline-max-function-size=20",
       ...(modules[name].simd ? ["--enable-simd"] : []),
       ...(names ? ["-g"] : []),
       ...features.map((feature) => `--enable-${feature}`),

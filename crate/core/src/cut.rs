@@ -35,3 +35,19 @@ pub(crate) fn fair_cap(lengths: &[u64], most: u64, total: u64) -> u64 {
     }
     fits
 }
+
+/// Appends each of `parts`.
+#[inline(never)]
+pub(crate) fn append(out: &mut String, parts: &[&str]) {
+    for part in parts {
+        out.push_str(part);
+    }
+}
+
+/// `parts` as one string.
+#[inline(never)]
+pub(crate) fn join(parts: &[&str]) -> String {
+    let mut text = String::new();
+    append(&mut text, parts);
+    text
+}

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::json::ObjectReader;
 use crate::json::{Json, JsonValue};
-use crate::reader::ObjectReader;
 use crate::text::Text;
 
 names! {

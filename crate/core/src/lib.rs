@@ -21,7 +21,6 @@ mod journal;
 mod json;
 mod op;
 mod profile;
-mod reader;
 #[cfg(feature = "roles")]
 pub mod role_files;
 mod schema;
@@ -40,7 +39,7 @@ pub use event::{Event, EventKind, Mail, MailKind, Name, Purpose, Refusal, Settin
 pub use host::{Admission, Attempt, Host, HttpEvent, HttpRequest, ToolCall};
 pub use item::{Item, ItemKind, Opaque, Part, Usage};
 pub use journal::{JOURNAL_VERSION, Replay};
-pub use json::JsonValue;
+pub use json::{JsonError, JsonValue, write_json};
 pub use op::{Decision, Mode, NotIdle, Op, Receipt, RunRequest, SpawnRequest, Submission, Trace};
 pub use profile::{Api, Profile, ToolDefinition};
 pub use session::Session;

@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorCode};
 use crate::event::Name;
 use crate::item::Part;
 use crate::json::JsonValue;
-use crate::reader::ObjectReader;
+use crate::json::ObjectReader;
 use crate::text::Text;
 
 /// One entry of an agent's queue.

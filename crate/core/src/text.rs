@@ -4,53 +4,51 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde::{Serialize, Serializer};
 
-use crate::json::{Json, has_lone_surrogate};
+use crate::json::{Json, has_lone_surrogate, quote};
 
 /// A string that is cheap to clone, held as a JSON literal.
 ///
 /// Most text only travels from a model's stream to the journal and to later requests. All three are
-/// JSON, so it is escaped once and copied as bytes from then on. It serialises with `serde_json` only.
+/// JSON, so it is escaped once and copied as bytes from then on.
 ///
 /// ```
 /// let text = ripieno::Text::from("say \"hi\"");
 /// assert_eq!(text.decode(), "say \"hi\"");
 /// assert_eq!(text.literal(), r#""say \"hi\"""#);
 /// ```
-#[derive(Clone, Serialize)]
+#[derive(Clone)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string"))]
-pub struct Text(Arc<RawValue>);
+pub struct Text(Arc<str>);
 
 impl Text {
     /// Takes the inside of a JSON string literal, such as a stream's deltas joined.
     pub(crate) fn from_escaped(escaped: &str) -> Text {
-        match RawValue::from_string(["\"", escaped, "\""].concat()) {
-            Ok(literal) => Text::from_literal(literal),
-            Err(_) => Text::from(escaped),
-        }
+        Text::from_literal(&crate::cut::join(&["\"", escaped, "\""]))
     }
 
-    fn from_literal(literal: Box<RawValue>) -> Text {
+    /// Takes a string literal that has been scanned.
+    pub(crate) fn from_literal(literal: &str) -> Text {
+        debug_assert!(Json::parse(literal).is_ok_and(|json| json.escaped().is_some()), "{literal}");
         let text = Text(literal.into());
-        if has_lone_surrogate(text.literal()) { Text::from(&*text.decode()) } else { text }
+        // Providers reject a lone surrogate, which only an escape can spell.
+        if has_lone_surrogate(literal) { Text::from(&*text.decode()) } else { text }
     }
 
     /// The text itself. Borrowed unless it holds an escape.
     pub fn decode(&self) -> Cow<'_, str> {
-        Json::from(&*self.0).string().unwrap_or_default()
+        Json::scanned(&self.0).string().unwrap_or_default()
     }
 
     /// The JSON literal, with its quotes.
     pub fn literal(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// The JSON literal without its quotes.
     pub(crate) fn escaped(&self) -> &str {
-        Json::from(&*self.0).escaped().unwrap_or_default()
+        Json::scanned(&self.0).escaped().unwrap_or_default()
     }
 
     /// Whether there is no text.
@@ -67,8 +65,7 @@ impl Default for Text {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Text {
-        // Serialising a string cannot fail.
-        Text(to_raw_value(text).unwrap_or_default().into())
+        Text(quote(text).as_str().into())
     }
 }
 
@@ -96,13 +93,11 @@ impl fmt::Debug for Text {
     }
 }
 
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
-        let raw = <&RawValue>::deserialize(deserializer)?;
-        if raw.get().starts_with('"') {
-            Ok(Text::from_literal(raw.to_owned()))
-        } else {
-            Err(D::Error::custom("expected a string"))
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => serializer.serialize_str(&self.decode()),
+            false => serializer.serialize_bytes(self.0.as_bytes()),
         }
     }
 }

@@ -82,4 +82,5 @@ pub fn run() {
         }
     });
     outbox::flush();
+    crate::memory::grow_ahead();
 }

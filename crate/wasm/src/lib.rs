@@ -5,8 +5,11 @@
 //! touched from here. That keeps a streamed chunk to one synchronous call, lets user code call back in
 //! freely, and turns a panic into one exception from one call.
 
+#![cfg(target_arch = "wasm32")]
+
 mod executor;
 mod host;
+mod memory;
 mod operations;
 mod outbox;
 mod queries;
@@ -26,13 +29,9 @@ thread_local! {
     static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) };
 }
 
-/// Readies the instance, and returns the names of the response headers that the core reads.
-#[wasm_bindgen(js_name = start)]
-pub fn ready() -> String {
-    std::panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(|at| format!("{}:{}", at.file(), at.line()));
-        outbox::panicked(&format!("a panic at {}", place.unwrap_or_default()));
-    }));
+/// The names of the response headers that the core reads.
+#[wasm_bindgen]
+pub fn head_fields() -> String {
     ripieno::wire::HEAD_FIELDS.join(",")
 }
 
@@ -44,6 +43,7 @@ fn text(bytes: &[u8]) -> &str {
 /// Folds journal lines in.
 #[wasm_bindgen]
 pub fn load(lines: &[u8]) -> String {
+    memory::grow_ahead();
     outbox::outcome(&REPLAY.with_borrow_mut(|replay| replay.load(text(lines))))
 }
 

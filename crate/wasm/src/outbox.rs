@@ -16,7 +16,6 @@ const BATCH_BYTES: usize = 16 << 10;
 extern "C" {
     pub fn now() -> f64;
     pub fn matches(pattern: &str, text: &str) -> bool;
-    pub fn panicked(message: &str);
     fn batch(json: &str);
     #[wasm_bindgen(js_name = append)]
     fn append_lines(id: u32, stored: f64, lines: &str);
@@ -56,8 +55,7 @@ pub trait Json {
 
 impl<T: Serialize> Json for T {
     fn write(&self, out: &mut Vec<u8>) {
-        // These are plain data and the writer is memory, so it cannot fail.
-        let _ = serde_json::to_writer(out, self);
+        ripieno::write_json(out, self);
     }
 }
 

@@ -10,8 +10,8 @@ use crate::engine::{Engine, SpawnOrder, interruption, mail, mail_from};
 use crate::error::Error;
 use crate::event::{Mail, MailKind, Name};
 use crate::item::{Item, ItemKind, Part};
+use crate::json::ObjectReader;
 use crate::json::{JsonValue, quote};
-use crate::reader::ObjectReader;
 use crate::state::ROOT;
 use crate::text::Text;
 

@@ -4,9 +4,9 @@ use super::{AgentTool, AgentTools, Config, Credentials, ForkTurns, Limits, Model
 use super::{Prompts, Retry, Role, Tool};
 use crate::error::{Error, ErrorCode};
 use crate::item::{Item, ItemKind};
+use crate::json::ObjectReader;
 use crate::names::Named;
 use crate::profile::Api;
-use crate::reader::ObjectReader;
 
 impl Config {
     /// Reads the options of JavaScript's `createSession`. The flag says whether any of them is a

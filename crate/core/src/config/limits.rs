@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::reader::ObjectReader;
+use crate::json::ObjectReader;
 
 names! {
     /// What `spawn_agent` does when every slot is taken.

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use crate::event::Name;
+use crate::json::ObjectReader;
 use crate::profile::Api;
-use crate::reader::ObjectReader;
 
 /// A model at an endpoint.
 #[derive(Clone, Debug)]

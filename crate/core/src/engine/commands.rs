@@ -31,6 +31,14 @@ pub(crate) enum Command {
     Close,
 }
 
+/// A command on its way.
+pub(crate) struct Request {
+    agent: usize,
+    command: Command,
+    pub order: u64,
+    replier: Replier,
+}
+
 pub(crate) enum Reply {
     Done,
     Receipt(Receipt),
@@ -65,16 +73,10 @@ impl Engine {
         }
         let index = self.state().require(target)?;
         let is_closed = self.agent(index).closed.is_some();
-        let needs_loop =
-            matches!(&command, Command::Submit(Submission { op, .. }) if !matches!(op, Op::Shutdown));
-        if is_closed && needs_loop {
-            return Err(self.closed_error(index));
-        }
         // A closed agent has no queue, so what can still be asked of it goes through the root's.
+        let request = Request { agent: index, command, order: self.commands_sent, replier };
         self.commands_sent += 1;
-        let signal =
-            Signal::Command { agent: index, command: Box::new(command), order: self.commands_sent, replier };
-        self.send(if is_closed { ROOT } else { index }, signal);
+        self.send(if is_closed { ROOT } else { index }, Signal::Command(Box::new(request)));
         Ok(())
     }
 
@@ -86,7 +88,8 @@ impl Engine {
         Error::new(ErrorCode::InternalAgentDied, &message)
     }
 
-    pub(super) fn command(&mut self, index: usize, command: Command, order: u64, replier: Replier) {
+    pub(super) fn command(&mut self, request: Request) {
+        let Request { agent: index, command, order, replier } = request;
         let handled = match self.ended.clone() {
             Some(error) => Err(error),
             None => self.carry_out(index, command, order),
@@ -100,9 +103,6 @@ impl Engine {
             }
             Ok(Handled::Now(reply)) => self.hold(Effect::Reply(replier, Ok(reply))),
             Err(error) => self.storage.emit(Effect::Reply(replier, Err(error))),
-        }
-        if order < self.last_stop && index != ROOT && self.ended.is_none() {
-            self.stop(index, &interruption("stopped"));
         }
     }
 
@@ -122,12 +122,7 @@ impl Engine {
             }
             Command::Resume => return self.join_run(self.state().runs.len().wrapping_sub(1)),
             Command::ToolState { name, data } => self.record(index, EventKind::ToolState { name, data }),
-            Command::Stop => {
-                if index == ROOT {
-                    self.last_stop = order;
-                }
-                self.stop(index, &interruption("stopped"));
-            }
+            Command::Stop => self.stop(index, &interruption("stopped")),
             Command::Suspend => self.end(&interruption("suspended, and can be resumed from its store")),
             Command::Close => self.close_session(),
         }

@@ -46,7 +46,7 @@ fn tagged(tag: &str, json: &str) -> String {
 }
 
 pub(super) fn status_json(status: &Status) -> String {
-    serde_json::to_string(status).unwrap_or_default()
+    crate::json::to_json(status)
 }
 
 /// A child's result, ready for its parent's model.

@@ -6,7 +6,7 @@ use futures::channel::mpsc::UnboundedReceiver;
 use futures::future::{AbortHandle, AbortRegistration};
 
 use super::profiles::Prepared;
-use super::{Command, Engine, Replier, Reply};
+use super::{Engine, Replier, Reply, Request};
 use crate::error::Error;
 use crate::event::{Event, Name};
 use crate::host::{Attempt, ToolCall};
@@ -16,7 +16,7 @@ use crate::wire::{Body, Failure, Response};
 
 /// An entry of an agent's queue.
 pub(crate) enum Signal {
-    Command { agent: usize, command: Box<Command>, order: u64, replier: Replier },
+    Command(Box<Request>),
     JobDone { job: u32, result: JobResult },
 }
 

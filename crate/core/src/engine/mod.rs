@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 use futures::channel::mpsc::{UnboundedSender, unbounded};
 
-pub(crate) use commands::{Command, Replier, Reply};
+pub(crate) use commands::{Command, Replier, Reply, Request};
 pub(crate) use delivery::{mail, mail_from};
 pub(crate) use jobs::{Effect, JobResult, RequestError, RequestOrder, Signal, Work};
 pub use nicknames::built_in_nicknames;
@@ -64,9 +64,11 @@ pub(crate) struct Engine {
     run_waiters: Vec<Replier>,
     storage: storage::Storage,
     last_job: u32,
-    /// Counts commands as they are sent, so that a stop also beats input sent before it to another queue.
+    /// Commands are numbered as they are sent, and carried out in that order whichever queue they took.
     commands_sent: u64,
-    last_stop: u64,
+    commands_done: u64,
+    /// Those that overtook an earlier one, by how far.
+    early_commands: VecDeque<Option<Box<Request>>>,
 }
 
 /// What the engine keeps of an agent beyond the state. A restore starts it afresh.
@@ -122,7 +124,8 @@ impl Engine {
             storage: storage::Storage::new(&journal, stored),
             last_job: 0,
             commands_sent: 0,
-            last_stop: 0,
+            commands_done: 0,
+            early_commands: VecDeque::new(),
             config: Arc::new(config),
             journal,
         };
@@ -155,12 +158,24 @@ impl Engine {
     pub fn handle(&mut self, index: usize, signal: Signal, now: u64) {
         self.now = self.now.max(now);
         match signal {
-            Signal::Command { agent, command, order, replier } => {
-                self.command(agent, *command, order, replier)
+            Signal::Command(request) => {
+                let ahead = (request.order - self.commands_done) as usize;
+                while self.early_commands.len() <= ahead {
+                    self.early_commands.push_back(None);
+                }
+                self.early_commands[ahead] = Some(request);
+                while let Some(request) = self.early_commands.front_mut().and_then(Option::take) {
+                    self.early_commands.pop_front();
+                    self.commands_done += 1;
+                    self.command(*request);
+                    self.settle();
+                }
             }
-            Signal::JobDone { job, result } => self.finish_job(index, job, result),
+            Signal::JobDone { job, result } => {
+                self.finish_job(index, job, result);
+                self.settle();
+            }
         }
-        self.settle();
     }
 
     fn settle(&mut self) {

@@ -168,7 +168,12 @@ impl Engine {
         );
 
         let problem = match (summary, finish) {
-            (Some((bytes, Some(summary))), _) => return self.compact(index, bytes, &summary),
+            (Some(_), Finish::Length) => {
+                "The summary was cut off, so the transcript was not compacted. Raise `maxOutputTokens`."
+            }
+            (Some((bytes, Some(summary))), Finish::Stop | Finish::ToolCalls) => {
+                return self.compact(index, bytes, &summary);
+            }
             (Some(_), _) => "The model gave no summary, so the transcript could not be compacted.",
             (None, Finish::Length) if !has_calls => {
                 "The answer was cut off by the output token limit. Raise `maxOutputTokens`, or ask for less."

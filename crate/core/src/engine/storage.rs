@@ -153,6 +153,7 @@ impl Engine {
 
     /// Lets the agents' queues go, once nothing reads them any more.
     pub fn close_queues(&mut self) {
+        self.early_commands.clear();
         for live in &mut self.live {
             live.queue = None;
         }

@@ -47,7 +47,7 @@ impl Engine {
         let agent = self.agent(index);
         let Some(purpose) = agent.due() else { return false };
         let only_results = purpose == Purpose::Task && !agent.mailbox.has_work();
-        if only_results && agent.awaited_children > 0 {
+        if only_results && agent.awaited_children > 0 && self.live[index].slot_ticket.is_none() {
             let until = *self.live[index].gather_until.get_or_insert(self.now + GATHER_MS);
             if self.sleeps_until(index, until) {
                 return false;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::digest::request_items;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind};
-use crate::json::JsonValue;
+use crate::json::{Json, JsonValue, into_string, write_json};
 use crate::state::{Moment, ROOT, State};
 use crate::view::RecordedRequest;
 use crate::wire::Body;
@@ -100,14 +100,14 @@ impl Replay {
         let body = state.body(state.require(&agent)?, profile, digest_bytes);
         let mut bytes = Vec::new();
         body.write_to(&mut bytes);
-        let json = JsonValue::parse(std::str::from_utf8(&bytes).unwrap_or_default());
+        let json = JsonValue::from(Json::scanned(&into_string(bytes)));
         Ok(RecordedRequest {
             seq,
             agent,
             items: body.inherited.iter().chain(&body.items).cloned().collect(),
             inherited: body.inherited.len() as u32,
             profile: body.profile,
-            body: json.map_err(|_| invalid("That request cannot be rebuilt from the journal."))?,
+            body: json,
         })
     }
 
@@ -139,10 +139,9 @@ fn write_line(events: &[Arc<Event>]) -> String {
         1 => format!(r#"{{"version":{JOURNAL_VERSION},"events":"#).into_bytes(),
         _ => br#"{"events":"#.into(),
     };
-    // Events are plain data and the writer is memory, so neither step can fail.
-    let _ = serde_json::to_writer(&mut line, events);
+    write_json(&mut line, events);
     line.push(b'}');
-    String::from_utf8(line).unwrap_or_default()
+    into_string(line)
 }
 
 fn invalid(message: &str) -> Error {

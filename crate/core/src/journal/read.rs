@@ -1,20 +1,16 @@
 //! Reads journal lines back into events.
 
-use std::fmt;
 use std::sync::Arc;
-
-use serde::Deserializer;
-use serde::de::{MapAccess, Visitor};
 
 use super::{JOURNAL_VERSION, Replay, invalid};
 use crate::config::Limits;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind, Mail, MailKind, Name, Purpose, Refusal, Settings, Spawn};
 use crate::item::{Item, ItemKind, Opaque, Part, Usage};
-use crate::json::{Fields, Json, JsonValue};
+use crate::json::ObjectReader;
+use crate::json::{Fields, Json, JsonError, JsonValue, rows};
 use crate::op::{Decision, Mode, Trace};
 use crate::profile::{Api, Profile, ToolDefinition};
-use crate::reader::ObjectReader;
 use crate::status::{Outcome, Status};
 use crate::text::Text;
 
@@ -43,19 +39,16 @@ impl Replay {
         if text.is_empty() {
             return Ok(());
         }
-        let mut deserializer = serde_json::Deserializer::from_str(text);
-        let line = match deserializer
-            .deserialize_map(Line::default())
-            .and_then(|line| deserializer.end().and(Ok(line)))
-        {
-            Ok(line) => line,
-            Err(error) if error.is_eof() && self.could_start(text) => {
+        let (line, events) = match rows(text.trim_end_matches('\0'), 2) {
+            Ok(read) => read,
+            // After a power cut, some file systems leave zeros where the unsynced bytes would be.
+            Err(JsonError::Unfinished) if self.could_start(text.trim_end_matches('\0')) => {
                 self.torn_line.get_or_insert(self.lines_read);
                 return Ok(());
             }
             Err(_) => return Err("it is not a journal's line of JSON".into()),
         };
-        match line.version.map(Json::count) {
+        match line.find("version").map(Json::count) {
             Some(Some(JOURNAL_VERSION)) => {}
             Some(Some(version)) if version > JOURNAL_VERSION => {
                 return Err(format!(
@@ -65,10 +58,10 @@ impl Replay {
             None if !self.events.is_empty() => {}
             _ => return Err("it has no format version, so this is not the start of a Ripieno journal".into()),
         }
-        if line.events.is_empty() {
+        if events.is_empty() {
             return Err("it has no events".into());
         }
-        for fields in line.events {
+        for fields in events {
             let event = self.read_event(fields)?;
             self.try_push(event)?;
         }
@@ -83,8 +76,7 @@ impl Replay {
 
     /// Adds a JSON list of events, as a live session gave them. Those already here are skipped.
     pub fn extend(&mut self, events: &str) -> Result<(), Error> {
-        let events: Vec<Fields<'_>> =
-            serde_json::from_str(events).map_err(|_| invalid("Expected a list of events."))?;
+        let (_, events) = rows(events, 1).map_err(|_| invalid("Expected a list of events."))?;
         for fields in events {
             let event =
                 self.read_event(fields).map_err(|why| invalid(&format!("An event is damaged: {why}.")))?;
@@ -107,32 +99,6 @@ impl Replay {
             kind: read_kind(&mut object),
         };
         object.finish().map(|()| event)
-    }
-}
-
-/// A line, split into its events' fields in one pass.
-#[derive(Default)]
-struct Line<'a> {
-    version: Option<Json<'a>>,
-    events: Vec<Fields<'a>>,
-}
-
-impl<'de> Visitor<'de> for Line<'de> {
-    type Value = Line<'de>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Line<'de>, A::Error> {
-        while let Some(key) = map.next_key::<Json<'_>>()? {
-            match key.escaped() {
-                Some("events") => self.events = map.next_value()?,
-                Some("version") => self.version = Some(map.next_value()?),
-                _ => drop(map.next_value::<Json<'_>>()?),
-            }
-        }
-        Ok(self)
     }
 }
 

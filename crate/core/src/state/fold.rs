@@ -220,7 +220,7 @@ impl State {
     }
 
     /// The open run, if `index` is the root, whose fate is the run's.
-    fn root_run(&mut self, index: usize) -> Option<&mut RunInfo> {
+    pub(super) fn root_run(&mut self, index: usize) -> Option<&mut RunInfo> {
         self.runs.last_mut().filter(|run| index == ROOT && !run.finished)
     }
 }

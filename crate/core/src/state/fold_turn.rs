@@ -34,9 +34,12 @@ impl State {
                 agent.turn = None;
                 agent.task.output = output.clone().or(agent.task.output.take());
             }
-            EventKind::TurnCompleted { .. } | EventKind::TurnAborted { .. } => {
+            EventKind::TurnCompleted { error: Some(error), .. } | EventKind::TurnAborted { error } => {
                 agent.turn = None;
                 agent.halt();
+                if let Some(run) = self.root_run(index) {
+                    run.error = Some(error.clone());
+                }
             }
             EventKind::RequestStarted { profile, estimate, digest_bytes } => {
                 let profile =

@@ -1,8 +1,8 @@
 //! What a call's arguments turn out to be, once all of them have come.
 
 use super::Failure;
-use super::pick::{is_object, parse, paths};
-use crate::json::Json;
+use crate::json::pick::{is_object, parse, paths};
+use crate::json::{Json, JsonError};
 
 /// Where the last two fragments of a call's arguments start.
 #[derive(Clone, Copy, Default)]
@@ -25,9 +25,9 @@ pub fn settle(joined: &str, seams: Seams, was_stopped: bool) -> Result<(&str, bo
         return Ok((joined, true));
     }
     match (Json::parse(joined), resent(joined, seams)) {
-        (Ok(_), _) => Err(Failure::too_deep()),
+        (Ok(_) | Err(JsonError::TooDeep), _) => Err(Failure::too_deep()),
         (_, Some(whole)) => Ok((whole, false)),
-        (Err(error), None) => Ok((joined, error.is_eof())),
+        (Err(error), None) => Ok((joined, error == JsonError::Unfinished)),
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::lookup::{Lookup, hash, token};
-use super::pick::is_object;
 use super::{chat, join, messages, responses};
+use crate::json::pick::is_object;
 use crate::json::{quote, unescape};
 use crate::{Api, Item, ItemKind, Part, Profile, Text};
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::pick::{parse, paths, pick};
 use super::{Head, append, find_any, join, mentions, retry_after, split_before};
+use crate::json::pick::{parse, paths, pick};
 use crate::json::{Json, unescape};
 
 /// A request that gave no response.

@@ -35,11 +35,12 @@ mod endpoint;
 mod failure;
 mod lookup;
 mod messages;
-mod pick;
 mod reader;
 mod responses;
 mod retry_after;
 mod sse;
+
+use crate::cut::{append, join};
 
 pub use body::Body;
 pub use endpoint::{Endpoint, headers};
@@ -77,20 +78,4 @@ fn mentions(text: &str, phrases: &str) -> bool {
 #[inline(never)]
 fn split_before(text: &str, mark: u8) -> (&str, &str) {
     text.split_at(text.bytes().position(|byte| byte == mark).unwrap_or(text.len()))
-}
-
-/// Appends each of `parts`.
-#[inline(never)]
-fn append(out: &mut String, parts: &[&str]) {
-    for part in parts {
-        out.push_str(part);
-    }
-}
-
-/// `parts` as one string.
-#[inline(never)]
-fn join(parts: &[&str]) -> String {
-    let mut text = String::new();
-    append(&mut text, parts);
-    text
 }

@@ -2,10 +2,10 @@
 
 use super::draft::{Draft, OnDelta};
 use super::failure::{Failure, FailureKind, Status, excerpt};
-use super::pick::{parse, paths};
 use super::{MAX_ERROR_BYTES, MAX_EVENT_BYTES, MAX_OUTPUT_BYTES, MAX_OUTPUT_ITEMS, MAX_STREAM_BYTES};
 use super::{chat, mentions, messages, responses, sse};
-use crate::json::Json;
+use crate::json::pick::{parse, paths};
+use crate::json::{Json, JsonError};
 use crate::{Api, Item, Profile, Text, Usage};
 
 /// The headers that a [`Head`] needs.
@@ -109,7 +109,7 @@ impl Reader {
             false => Framing::Whole(Vec::new()),
         };
         let format = match profile.api {
-            Api::Responses => Format::Responses(Default::default()),
+            Api::Responses => Format::Responses(responses::Stream::new(profile.max_output_tokens)),
             Api::Chat => Format::Chat(Default::default()),
             Api::Messages => Format::Messages(Default::default()),
         };
@@ -217,7 +217,9 @@ impl Events {
             Reading::Understood => self.is_understood = true,
             Reading::Unknown => self.examine(data)?,
             Reading::NotJson if data.trim_ascii() == "[DONE]" => self.draft.is_done = true,
-            Reading::NotJson if Json::parse(data).is_ok() => return Err(Failure::too_deep()),
+            Reading::NotJson if matches!(Json::parse(data), Ok(_) | Err(JsonError::TooDeep)) => {
+                return Err(Failure::too_deep());
+            }
             // Some gateways leave out the blank line between events.
             Reading::NotJson if data.contains('\n') => {
                 for line in data.as_bytes().split(|byte| *byte == b'\n') {
@@ -284,7 +286,7 @@ impl Events {
                     Format::Messages(stream) => stream.read_whole(json, &mut self.draft)?,
                 };
             }
-            Err(error) if error.is_eof() => return Err(Failure::cut_off()),
+            Err(JsonError::Unfinished) => return Err(Failure::cut_off()),
             Err(_) if body.starts_with('<') => return Err(status.failure(body)),
             Err(_) => {}
         }

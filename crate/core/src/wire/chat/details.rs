@@ -1,9 +1,9 @@
 //! OpenRouter's `reasoning_details`. They stream in fragments, and a signature holds only for the whole.
 
 use crate::json::Json;
+use crate::json::pick::{Paths, pick};
 use crate::wire::append;
 use crate::wire::draft::is_nothing;
-use crate::wire::pick::{Paths, pick};
 
 const KEYS: [&str; 8] = ["text", "summary", "data", "type", "index", "id", "format", "signature"];
 

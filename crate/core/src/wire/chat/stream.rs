@@ -2,8 +2,8 @@
 
 use super::details::Details;
 use crate::json::Json;
+use crate::json::pick::{Paths, is_object, parse, paths, pick, pick_each};
 use crate::wire::draft::{Block, Draft, Kind, OnDelta, is_nothing, label, tokens};
-use crate::wire::pick::{Paths, is_object, parse, paths, pick, pick_each};
 use crate::wire::reader::Reading;
 use crate::wire::{Failure, join, mentions};
 

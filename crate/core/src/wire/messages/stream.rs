@@ -1,9 +1,9 @@
 //! Reads a Messages stream.
 
 use crate::json::Json;
+use crate::json::pick::{Paths, parse, paths, pick};
 use crate::wire::Failure;
 use crate::wire::draft::{Draft, Kind, OnDelta, is_nothing, label, tokens};
-use crate::wire::pick::{Paths, parse, paths, pick};
 use crate::wire::reader::Reading;
 
 #[derive(Default)]

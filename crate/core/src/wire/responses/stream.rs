@@ -1,13 +1,13 @@
 //! Reads a Responses stream. Deltas are for show: each item's `done` event has the last word.
 
 use crate::json::Json;
+use crate::json::pick::{Paths, parse, paths, pick};
 use crate::wire::draft::{Draft, Kind, OnDelta, is_nothing, label, tokens};
-use crate::wire::pick::{Paths, parse, paths, pick};
 use crate::wire::reader::Reading;
 use crate::wire::{Failure, append};
 
-#[derive(Default)]
 pub struct Stream {
+    max_output_tokens: Option<u64>,
     /// How many `response.output_item.done` events have come, of any type.
     done_items: usize,
     /// Whether a reasoning item will go back, which needs the ids of the items after it.
@@ -21,6 +21,10 @@ enum Stage {
 }
 
 impl Stream {
+    pub fn new(max_output_tokens: Option<u64>) -> Stream {
+        Stream { max_output_tokens, done_items: 0, has_reasoning: false }
+    }
+
     pub fn read(
         &mut self,
         name: &[u8],
@@ -101,6 +105,10 @@ impl Stream {
         let [input, cached, written] =
             pick(usage, paths!["input_tokens", "input_tokens_details.cached_tokens", "output_tokens"]);
         draft.count(tokens(input), tokens(cached), tokens(written));
+        // llama.cpp says `completed` even when the cap has cut the response short.
+        if self.max_output_tokens == Some(draft.usage.output) {
+            draft.stop("length")?;
+        }
 
         // The final copy of the output may be empty, so it counts only if the stream left something out.
         let items = output.elements();

@@ -27,7 +27,7 @@ impl<'a> ObjectReader<'a> {
         match Json::parse(text) {
             Ok(json) if json.is_object() => Ok(ObjectReader::new(json.fields())),
             Ok(_) => Err("expected a JSON object".into()),
-            Err(error) => Err(error.to_string()),
+            Err(error) => Err(error.as_str().into()),
         }
     }
 
@@ -98,7 +98,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn text(&mut self, key: &str) -> Option<Text> {
-        self.take_string(key)?.escaped().map(Text::from_escaped)
+        self.take_string(key).map(|literal| Text::from_literal(literal.source()))
     }
 
     pub fn value(&mut self, key: &str) -> Option<JsonValue> {

@@ -1,10 +1,8 @@
-//! Takes a few nested values out of JSON in one scan, with no allocation.
-//!
-//! Every delta passes through here. In wasm, `serde_json`'s visitors and its four-byte string search
-//! take 1.7 times as long. Tests and a fuzz target hold this scanner to `serde_json`'s idea of JSON.
+//! The JSON scanner. It takes a few nested values out in one pass with no allocation, which is how every
+//! delta is read, or it visits each member.
 
-use super::MAX_DEPTH;
-use crate::json::{Json, has_lone_surrogate, unescape};
+use super::{Json, JsonError, has_lone_surrogate, unescape};
+use crate::wire::MAX_DEPTH;
 
 /// Up to 16 paths, of which none leads through the end of another. A path is keys joined by dots, and
 /// an array on the way stands for its first element.
@@ -36,10 +34,10 @@ impl<const N: usize> Paths<N> {
 /// [`Paths`], worked out at compile time.
 macro_rules! paths {
     ($($path:literal),* $(,)?) => {
-        const { &$crate::wire::pick::Paths::new(&[$($path),*]) }
+        const { &$crate::json::pick::Paths::new(&[$($path),*]) }
     };
 }
-pub(super) use paths;
+pub(crate) use paths;
 
 /// The value at each path, or `null`. `None` if `text` is not JSON, or is nested past the limit.
 #[inline(always)]
@@ -82,12 +80,63 @@ pub fn is_object(text: &str) -> bool {
     text.trim_ascii_start().starts_with('{') && scan.whole() && !(scan.saw_code && has_lone_surrogate(text))
 }
 
+/// Is told a member's depth (from 1), its key (`null` in an array) and its value, once that has ended.
+pub type Visit<'a, 'v> = &'v mut dyn FnMut(usize, Json<'a>, Json<'a>);
+
+/// Checks that `text` is JSON, and visits its members down to `visit_depth`.
+pub fn walk<'a>(
+    text: &'a str,
+    max_depth: usize,
+    visit_depth: usize,
+    visit: Visit<'a, '_>,
+) -> Result<(), JsonError> {
+    let mut scan =
+        Scan { max_depth, visit_depth, visit: Some(visit), ..Scan::new(text, &paths!().0, &mut []) };
+    if scan.whole() {
+        return Ok(());
+    }
+    if scan.depth > max_depth {
+        return Err(JsonError::TooDeep);
+    }
+    // A second pass finds where the scan failed, so that the usual one need not keep track.
+    let mut good = 0;
+    let mut note = |_, _, value: Json<'a>| {
+        good = value.source().as_bytes().as_ptr_range().end.addr() - text.as_ptr().addr()
+    };
+    Scan {
+        max_depth,
+        visit_depth: max_depth,
+        visit: Some(&mut note),
+        ..Scan::new(text, &paths!().0, &mut [])
+    }
+    .whole();
+    let is_cut = (scan.depth > 0 || matches!(text.as_bytes(), [] | [b'"', ..]))
+        && ends_no_member(&text.as_bytes()[good..]);
+    Err(if is_cut { JsonError::Unfinished } else { JsonError::Malformed })
+}
+
+/// Whether `rest`, which follows the last whole member, only begins another.
+fn ends_no_member(rest: &[u8]) -> bool {
+    let (mut in_string, mut is_escaped) = (false, false);
+    let rest = skip_space(rest);
+    rest.strip_prefix(b",").unwrap_or(rest).iter().all(|byte| {
+        if !std::mem::take(&mut is_escaped) {
+            is_escaped = *byte == b'\\';
+            in_string ^= *byte == b'"';
+        }
+        in_string || !matches!(byte, b',' | b'}' | b']')
+    })
+}
+
 /// Each method takes the end of `text` from some point, and gives what is left after it has read.
 struct Scan<'a, 'p> {
     text: &'a str,
     table: &'p Table,
     values: &'p mut [Json<'a>],
     depth: usize,
+    max_depth: usize,
+    visit_depth: usize,
+    visit: Option<Visit<'a, 'p>>,
     /// Whether there has been a `\u` escape.
     saw_code: bool,
 }
@@ -104,7 +153,16 @@ struct Place {
 impl<'a, 'p> Scan<'a, 'p> {
     #[inline(always)]
     fn new(text: &'a str, table: &'p Table, values: &'p mut [Json<'a>]) -> Self {
-        Scan { text, table, values, depth: 0, saw_code: false }
+        Scan {
+            text,
+            table,
+            values,
+            depth: 0,
+            max_depth: MAX_DEPTH,
+            visit_depth: 0,
+            visit: None,
+            saw_code: false,
+        }
     }
 
     fn whole(&mut self) -> bool {
@@ -133,16 +191,18 @@ impl<'a, 'p> Scan<'a, 'p> {
     /// The inside of an object or array, and its closing bracket `end`.
     fn members(&mut self, rest: &'a [u8], end: u8, mut place: Place) -> Option<&'a [u8]> {
         let mut rest = skip_space(rest);
-        if self.depth == MAX_DEPTH {
+        self.depth += 1;
+        if self.depth > self.max_depth {
             return None;
         }
-        self.depth += 1;
         while *rest.first()? != end {
             let mut under = place;
+            let (member, mut after_key) = (rest, rest);
             if end == b'}' {
                 let [b'"', key @ ..] = rest else { return None };
                 let saw_code = std::mem::take(&mut self.saw_code);
                 rest = self.string(key)?;
+                after_key = rest;
                 under = match self.saw_code {
                     false => self.table.follow(place, &key[..key.len() - rest.len() - 1]),
                     true => self.follow_escaped(place, key, rest),
@@ -157,6 +217,12 @@ impl<'a, 'p> Scan<'a, 'p> {
             let index = under.live.trailing_zeros() as usize;
             if end == b'}' && self.table.paths.get(index).is_some_and(|path| path.len() < under.offset) {
                 self.values[index] = Json::scanned(self.between(rest, after));
+            }
+            if self.depth <= self.visit_depth {
+                let key =
+                    if end == b'}' { Json::scanned(self.between(member, after_key)) } else { Json::NULL };
+                let value = Json::scanned(self.between(rest, after));
+                (self.visit.as_mut()?)(self.depth, key, value);
             }
             rest = skip_space(after);
             match rest {
@@ -229,7 +295,7 @@ impl Table {
 
 /// Skips eight bytes at a time, up to a quote, a backslash or a control character, or near the end.
 #[inline(always)]
-fn skip_plain(mut rest: &[u8]) -> &[u8] {
+pub(super) fn skip_plain(mut rest: &[u8]) -> &[u8] {
     const ONES: u64 = u64::MAX / 255;
     while let Some((word, after)) = rest.split_first_chunk() {
         let word = u64::from_le_bytes(*word);
