@@ -16,7 +16,7 @@ export function pacer(signal?: AbortSignal): () => Promise<void> | undefined {
 function nextTask(): Promise<unknown> {
   return new Promise((resolve) => {
     // A hidden tab throttles timers, but not messages.
-    if (typeof document === "undefined") return setTimeout(resolve);
+    if (typeof document === "undefined") return setTimeout(resolve, 0);
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = resolve;
     port2.postMessage(0);

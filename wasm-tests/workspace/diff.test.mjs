@@ -78,6 +78,24 @@ test("git applies the diff of seeded runs of edits, moves and deletions", async 
   assert.deepEqual(gitApply(start, ws.diff()), ws.files());
 });
 
+test("git applies the diff of long files whose lines were shuffled, cut or repeated", async () => {
+  const text = (count, line) => Array.from({ length: count }, (_, index) => `${line(index)}\n`).join("");
+  const texts = [
+    text(3000, (n) => n),
+    text(3000, (n) => (n * 7919) % 3001),
+    text(2400, (n) => (n % 700 < 600 ? (n * n) % 13 : n)),
+    text(1000, (n) => (n * n * n) % 13).trimEnd(),
+    text(501, () => "same"),
+    "",
+  ];
+  const side = (choose) =>
+    Object.fromEntries(texts.flatMap((a, i) => texts.map((b, j) => [`${i}-${j}`, choose(a, b)])));
+  const [before, after] = [side((a) => a), side((_, b) => b)];
+  const ws = await workspace(before);
+  for (const [path, content] of Object.entries(after)) await ws.write(path, content);
+  assert.deepEqual(gitApply(before, ws.diff()), after);
+});
+
 test("a moved file is a rename, and each change has its counts and its authors", async () => {
   const start = { "a.js": "1\n2\n", "b.js": "3\n", "same.js": "4\n" };
   const ws = await workspace(start);

@@ -68,6 +68,13 @@ test("a .gitignore that cannot be read stops the opening, since it may hide secr
   await assert.rejects(readFolder(files), { code: "invalid_input", message: /\.gitignore is not UTF-8/ });
 });
 
+test("a .gitignore with any line ends hides its files", async () => {
+  for (const end of ["\n", "\r\n", "\r"]) {
+    const { files } = await readFolder(pairs({ ".gitignore": `# Keys${end}.env${end}`, ".env": "KEY=1" }));
+    assert.deepEqual(Object.keys(files), [".gitignore"]);
+  }
+});
+
 test("a folder past a limit is refused before any file is read", async () => {
   class Unread extends Blob {
     arrayBuffer = () => assert.fail("it was read");

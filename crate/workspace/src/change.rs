@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::file::{Extent, File, Splice, Step, Version, spliced};
 use crate::tree::{Tree, check_text};
-use crate::{Result, diff, path};
+use crate::{Result, line_diff, path};
 
 const MAX_CHANGE_BYTES: usize = 16_000_000;
 const MAX_HISTORY_BYTES: usize = 128_000_000;
@@ -89,7 +89,7 @@ impl Tree {
         self.check(&draft)?;
         let edit = |Entry { path, text, from, .. }: &Entry| FileEdit {
             path: path.clone(),
-            splices: text.as_ref().map(|text| diff::splices(self.current(path).unwrap_or(""), text)),
+            splices: text.as_ref().map(|text| line_diff::splices(self.current(path).unwrap_or(""), text)),
             from: from.clone(),
         };
         let files: Vec<_> = draft.entries.iter().map(edit).collect();

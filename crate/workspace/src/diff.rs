@@ -1,16 +1,13 @@
-//! Differences between texts: as splices for the journal, and as a patch for `git apply`.
+//! How the files differ from the starting files: as a summary, and as a patch for `git apply`.
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 use serde::Serialize;
 
-use crate::file::{File, Splice, Step};
+use crate::file::{File, Step};
+use crate::line_diff::LineDiff;
 use crate::tree::Tree;
-
-const CONTEXT_LINES: u32 = 3;
 
 /// How a file differs from the starting files.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -165,110 +162,4 @@ fn quoted(prefix: &str, path: &str) -> String {
         }
     }
     name + "\""
-}
-
-/// The splices that turn `old` into `new`.
-pub fn splices(old: &str, new: &str) -> Vec<Splice> {
-    let (start, old, new) = without_shared_ends(old, new);
-    if old.is_empty() || new.is_empty() {
-        return vec![Splice(start, old.len(), new.into())];
-    }
-    let diff = LineDiff::new(old, new);
-    let splice = |hunk: &Hunk| {
-        let removed = diff.old.bytes(&hunk.before);
-        let (skipped, cut, added) =
-            without_shared_ends(&old[removed.clone()], &new[diff.new.bytes(&hunk.after)]);
-        Splice(start + removed.start + skipped, cut.len(), added.into())
-    };
-    diff.hunks.iter().map(splice).collect()
-}
-
-/// The length of the shared start, and what is left of each text without that and the shared end.
-fn without_shared_ends<'a>(old: &'a str, new: &'a str) -> (usize, &'a str, &'a str) {
-    let shared = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-    let start = crate::text::floor_boundary(old, shared);
-    let (old, new) = (&old[start..], &new[start..]);
-    let mut end = old.bytes().rev().zip(new.bytes().rev()).take_while(|(a, b)| a == b).count();
-    while !old.is_char_boundary(old.len() - end) {
-        end -= 1;
-    }
-    (start, &old[..old.len() - end], &new[..new.len() - end])
-}
-
-struct Lines<'a> {
-    text: &'a str,
-    /// Where each line starts, and then the end of the text.
-    starts: Vec<usize>,
-}
-
-impl<'a> Lines<'a> {
-    fn new(text: &'a str) -> Self {
-        let mut starts = vec![0];
-        starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
-        if starts.last() != Some(&text.len()) {
-            starts.push(text.len());
-        }
-        Self { text, starts }
-    }
-
-    fn count(&self) -> u32 {
-        self.starts.len() as u32 - 1
-    }
-
-    fn bytes(&self, lines: &Range<u32>) -> Range<usize> {
-        self.starts[lines.start as usize]..self.starts[lines.end as usize]
-    }
-
-    fn iter(&self, lines: Range<u32>) -> impl Iterator<Item = &'a str> {
-        lines.map(|line| &self.text[self.bytes(&(line..line + 1))])
-    }
-
-    fn write(&self, patch: &mut String, sign: char, lines: Range<u32>) {
-        for line in self.iter(lines) {
-            patch.push(sign);
-            patch.push_str(line);
-            if !line.ends_with('\n') {
-                patch.push_str("\n\\ No newline at end of file\n");
-            }
-        }
-    }
-}
-
-struct LineDiff<'a> {
-    old: Lines<'a>,
-    new: Lines<'a>,
-    hunks: Vec<Hunk>,
-}
-
-impl<'a> LineDiff<'a> {
-    fn new(old: &'a str, new: &'a str) -> Self {
-        let (old, new) = (Lines::new(old), Lines::new(new));
-        let mut input = InternedInput::default();
-        input.update_before(old.iter(0..old.count()));
-        input.update_after(new.iter(0..new.count()));
-        let mut diff = Diff::compute(Algorithm::Myers, &input);
-        diff.postprocess_no_heuristic(&input);
-        Self { old, new, hunks: diff.hunks().collect() }
-    }
-
-    fn write_hunks(&self, patch: &mut String) {
-        for group in self.hunks.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT_LINES) {
-            let (first, last) = (&group[0], &group[group.len() - 1]);
-            let above = first.before.start.min(CONTEXT_LINES);
-            let below = (self.old.count() - last.before.end).min(CONTEXT_LINES);
-            let old = first.before.start - above..last.before.end + below;
-            let new = first.after.start - above..last.after.end + below;
-            // An empty range is numbered by the line before it.
-            let number = |lines: &Range<u32>| lines.start + u32::from(!lines.is_empty());
-            _ = writeln!(patch, "@@ -{},{} +{},{} @@", number(&old), old.len(), number(&new), new.len());
-            let mut written = old.start;
-            for hunk in group {
-                self.old.write(patch, ' ', written..hunk.before.start);
-                self.old.write(patch, '-', hunk.before.clone());
-                self.new.write(patch, '+', hunk.after.clone());
-                written = hunk.before.end;
-            }
-            self.old.write(patch, ' ', written..old.end);
-        }
-    }
 }

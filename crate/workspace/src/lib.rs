@@ -11,6 +11,7 @@ mod bindings;
 mod change;
 mod diff;
 mod file;
+mod line_diff;
 mod list;
 mod patch;
 mod path;

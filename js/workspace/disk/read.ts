@@ -125,7 +125,7 @@ async function ownRules(entries: Map<string, SourceEntry>, base: string, maxByte
     throw new RipienoError("invalid_input", `${base}.gitignore ${fault}.`);
   }
   const matcher = ignore({ ignorecase: false, allowRelativePaths: true });
-  return [{ base, matcher: matcher.add(new TextDecoder().decode(bytes)) }];
+  return [{ base, matcher: matcher.add(new TextDecoder().decode(bytes).split(/\r\n?|\n/)) }];
 }
 
 /** The innermost .gitignore that has a rule for the path decides. */

@@ -17,7 +17,7 @@ export type StartThread = (source: string, listener: Listener) => Thread;
 /** How long a thread waits for the next command. Starting one takes about a tenth of a second. */
 const IDLE_MS = 30_000;
 
-export function threadPool(start: StartThread): RunJob {
+export function threadPool(loadStarter: () => StartThread | Promise<StartThread>): RunJob {
   let spare: { thread: Thread; listener: Listener; timer: ReturnType<typeof setTimeout> } | undefined;
 
   function takeSpare(): typeof spare {
@@ -36,7 +36,7 @@ export function threadPool(start: StartThread): RunJob {
   }
 
   return async (job, read, signal) => {
-    const { default: source } = await import("#shell-source");
+    const [{ default: source }, start] = await Promise.all([import("#shell-source"), loadStarter()]);
     signal.throwIfAborted();
     const reused = takeSpare();
     const listener = reused?.listener ?? { message() {}, fail() {} };

@@ -3,7 +3,7 @@ import { threadPool } from "./pool.ts";
 
 export const canStop: boolean = true;
 
-export const runJob: RunJob = threadPool((source, listener) => {
+export const runJob: RunJob = threadPool(() => (source, listener) => {
   const url = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
   const worker = new Worker(url);
   worker.onmessage = ({ data }) => listener.message(data);

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::text::{excerpt, lines, split_bom, split_end, usual_end};
 
 /// The bytes that one patch may compare or copy, so that no patch holds the thread for long.
-const MAX_EFFORT: usize = 400_000_000;
+const MAX_EFFORT: usize = 200_000_000;
 
 type Likeness = fn(&str, &str) -> bool;
 
@@ -182,6 +182,11 @@ impl Finder<'_> {
 
     /// Why `quoted` was not found, in terms that let the model mend its patch.
     fn explain(&mut self, quoted: &[&str]) -> Result<String> {
+        if let [(only, _)] = self.file
+            && only.contains('\r')
+        {
+            return Ok("does not match, since the file's lines end in CR alone. Use write_file.".into());
+        }
         if let Some(place) = self.find(quoted, 0)? {
             return Ok(format!(
                 "fits only at line {}, above its @@ line or the hunk before it. Put hunks in file order.",

@@ -42,6 +42,9 @@ pub fn parse(patch: &str) -> Result<Vec<(&str, Action<'_>)>> {
     if patch.len() > MAX_PATCH_BYTES {
         return Err(format!("The patch is over the limit of {MAX_PATCH_BYTES} bytes."));
     }
+    if patch.contains('\r') && !patch.trim_end().contains('\n') {
+        return Err("The patch's lines end in CR alone. End them with LF.".into());
+    }
     let mut parser =
         Parser { lines: lines(split_bom(patch).1).map(|line| split_end(line).0).peekable(), number: 0 };
     let mut actions = Vec::new();

@@ -46,6 +46,7 @@ fn line_ends_the_bom_and_a_missing_last_newline_are_kept() {
     assert_eq!(updated("a\r\nb", hunk).unwrap(), "A\r\nb\r\nc");
     assert_eq!(updated("a\nb\r\nz\n", hunk).unwrap(), "A\nb\r\nc\r\nz\n");
     assert_eq!(updated("a\nb", " a\n-b").unwrap(), "a");
+    assert_refused(updated("a\rb\r", hunk), "CR alone");
     assert_eq!(updated("", "+a").unwrap(), "a\n");
 }
 
@@ -125,6 +126,7 @@ fn a_bad_patch_gets_a_message_that_names_the_cause() {
         (envelope("*** Delete File: h"), "does not exist"),
         (envelope("*** Update File: f\n*** Move to: ../f"), "outside the workspace"),
         (envelope(&"*** Add File: h\n".repeat(5001)), "5000 files"),
+        (envelope("*** Delete File: g").replace('\n', "\r"), "CR alone"),
         ("x".repeat(16_000_001), "over the limit"),
     ] {
         let mut tree = tree(&[("f", "a\nb\n"), ("g", "")]);

@@ -95,3 +95,15 @@ fn a_recorded_change_that_does_not_fit_is_refused() {
     assert_refused(tree.replay(change), "Change 1 follows change 1");
     assert_eq!(text(&tree, "f").unwrap(), "axc");
 }
+
+#[test]
+fn a_small_change_to_a_long_file_has_a_small_diff() {
+    let distinct: String = (0..5000).map(|line| format!("{line}\n")).collect();
+    let repetitive: String = (0..5000).map(|line| format!("{}\n", line * line % 97)).collect();
+    for (old, added) in [(distinct, 2000), (repetitive, 20)] {
+        let mut tree = tree(&[("f", &old)]);
+        tree.write_file("a", "f", &format!("{}{old}last\n", "new\n".repeat(added))).unwrap();
+        let change = &tree.changes(1)[0];
+        assert_eq!((change.added, change.removed), (added + 1, 0));
+    }
+}
