@@ -337,11 +337,6 @@ impl Tree {
     pub fn status(&self, path: &str) -> Status {
         self.agent(path).status
     }
-
-    /// Has the end of the test skip its checks, which a journal that was tampered with need not pass.
-    pub fn forget_requests(&self) {
-        self.world.requests.take();
-    }
 }
 
 /// `None` stands for a panic.
