@@ -37,7 +37,7 @@ function cpuMs(pid) {
 }
 
 console.log(
-  "| Per session | CPU ms | Worker requests | Subrequests | Rows inserted | Stored KB |\n|---|--:|--:|--:|--:|--:|",
+  "| Per session | CPU ms | Worker requests | Subrequests | Object requests | Rows inserted | Journal lines | Stored KB |\n|---|--:|--:|--:|--:|--:|--:|--:|",
 );
 for (const [name, { sessions, script, answer }] of Object.entries(cases)) {
   const model = await startModelServer(script);
@@ -53,9 +53,10 @@ for (const [name, { sessions, script, answer }] of Object.entries(cases)) {
     });
     if ((await session.run("job a")).text !== answer) throw new Error("The answer is wrong.");
     await session.suspend();
+    return [...session.journal()].length;
   }
   try {
-    await once("warm-up");
+    const lines = await once("warm-up");
     const before = { cpu: cpuMs(worker.pid), requests, subrequests: model.requests.length };
     for (let index = 0; index < sessions; index++) await once(`s${index}`);
     const totals = [
@@ -63,10 +64,13 @@ for (const [name, { sessions, script, answer }] of Object.entries(cases)) {
       requests - before.requests,
       model.requests.length - before.subrequests,
     ];
-    const { rows, bytes } = await (await fetch(`${worker.url}/probe/object/s0`)).json();
+    const last = await (await fetch(`${worker.url}/probe/object/s${sessions - 1}`)).json();
+    const { rows, bytes } = last;
     const cells = [
       ...totals.map((total) => total / sessions),
+      last.requests,
       rows.ripieno_journal + rows.ripieno_ledger,
+      lines,
       bytes / 1000,
     ];
     console.log(`| ${name} | ${cells.map(Math.round).join(" | ")} |`);

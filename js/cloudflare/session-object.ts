@@ -1,6 +1,6 @@
 import { answer } from "../server/answer.ts";
 import { headFrame } from "../server/event-stream.ts";
-import { checkRoom, follow, restingHead } from "../server/follow.ts";
+import { follow, restingHead } from "../server/follow.ts";
 import { SessionHost } from "../server/host.ts";
 import { failureResponse } from "../server/http.ts";
 import type { ServerOptions } from "../server/options.ts";
@@ -48,7 +48,6 @@ export function sessionObjectClass<Env>(options: ServerOptions<{ env: Env }>): S
 
         // An open response would keep an idle object billed. A socket lets it hibernate, and the Worker
         // holds the client's stream until the socket closes.
-        checkRoom(this.#ctx.getWebSockets().length);
         const { 0: webSocket, 1: own } = new workerd.WebSocketPair();
         this.#ctx.acceptWebSocket(own as never);
         own.send(headFrame(head));

@@ -31,6 +31,7 @@ export type Send = (text: string) => Promise<void> | undefined;
 /** A body that `produce` writes at the reader's pace. What gathers during one write goes out as one chunk. */
 export function eventStream(
   produce: (send: Send, gone: AbortSignal) => Promise<void>,
+  dropped?: AbortSignal,
 ): ReadableStream<Uint8Array> {
   const encoder = new TextEncoder();
   const gone = new AbortController();
@@ -62,11 +63,14 @@ export function eventStream(
   return new ReadableStream<Uint8Array>(
     {
       start(controller) {
-        heartbeat = setInterval(() => {
-          if (isEmpty()) return void send(":\n\n");
-          if (++ignoredBeats < MAX_IGNORED_BEATS) return;
+        const fail = (error: unknown): void => {
           leave();
-          controller.error(new Error("The client has stopped reading."));
+          controller.error(error);
+        };
+        dropped?.addEventListener("abort", () => fail(new Error("The session has too many readers.")));
+        heartbeat = setInterval(() => {
+          if (isEmpty()) send(":\n\n");
+          else if (++ignoredBeats >= MAX_IGNORED_BEATS) fail(new Error("The client has stopped reading."));
         }, HEARTBEAT_MS);
         const finish = (): void => {
           produced = true;
@@ -77,8 +81,7 @@ export function eventStream(
           // The session was deleted, or the server is closing. The client learns which when it connects again.
           if (error instanceof Refusal) return finish();
           report(error);
-          leave();
-          controller.error(error);
+          fail(error);
         });
       },
       async pull(controller) {

@@ -12,14 +12,10 @@ import type { Head } from "./protocol.ts";
 
 export const RESTS_AT = "x-ripieno-rests-at";
 
-const MAX_READERS = 64;
+/** Past this the oldest reader is dropped, not the newest refused: a host can take a minute to see one leave. */
+const MAX_READERS = 256;
 /** A reader this many events behind loses the deltas among them, and goes on from the journal. */
 const MAX_BUFFERED = 4096;
-
-export function checkRoom(readers: number): void {
-  if (readers >= MAX_READERS)
-    throw new Refusal(429, "unavailable", `The session has ${MAX_READERS} readers already.`);
-}
 
 /** The head of a session that is at rest, if a reader who has event `after` lacks nothing. */
 export async function restingHead<Context>(
@@ -102,13 +98,9 @@ export async function follow<Context>(
   const first = staysAtRest && (await restingHead(host, after)) ? [] : [await attach(host, after)];
   const seq = first[0]?.seq ?? after;
   const end = !staysAtRest && first[0]?.isIdle && after < seq ? seq : undefined;
-  try {
-    if (after > seq)
-      throw new Refusal(404, "not_found", `There is no event ${after}: the journal ends at ${seq}.`);
-    checkRoom(host.readers);
-  } catch (error) {
+  if (after > seq) {
     void first[0]?.feed.return?.();
-    throw error;
+    throw new Refusal(404, "not_found", `There is no event ${after}: the journal ends at ${seq}.`);
   }
 
   const relayFrom = async (last: number, send: Send, gone: AbortSignal): Promise<number | undefined> =>
@@ -131,13 +123,15 @@ export async function follow<Context>(
     }
   }
 
-  host.readers++;
-  const body = eventStream((send, gone) =>
-    produce(send, gone).finally(() => {
-      host.readers--;
-      left?.();
-    }),
-  );
+  const { readers } = host;
+  const reader = new AbortController();
+  const [oldest] = readers.add(reader);
+  if (readers.size > MAX_READERS && oldest && readers.delete(oldest)) oldest.abort();
+  const leave = (): void => {
+    readers.delete(reader);
+    left?.();
+  };
+  const body = eventStream((send, gone) => produce(send, gone).finally(leave), reader.signal);
   const headers = { ...EVENT_STREAM_HEADERS, ...(end !== undefined && { [RESTS_AT]: `${end}` }) };
   return new Response(body, { headers });
 }

@@ -32,8 +32,8 @@ export interface Place {
 export class SessionHost<Context> {
   readonly options: ServerOptions<Context>;
   readonly context: Context;
-  /** The event streams that are open, and how to wake those that wait for work. */
-  readers = 0;
+  /** How to drop each event stream that is open, oldest first, and how to wake those that wait for work. */
+  readonly readers: Set<AbortController> = new Set();
   readonly sleepers: Set<() => void> = new Set();
   readonly #place: Place;
   readonly #ledger: Ledger;
@@ -57,7 +57,7 @@ export class SessionHost<Context> {
   }
 
   get isInUse(): boolean {
-    return this.#live !== undefined || this.#queued > 0 || this.readers > 0;
+    return this.#live !== undefined || this.#queued > 0 || this.readers.size > 0;
   }
 
   /** Loading, letting go and deleting happen one at a time. */
@@ -119,7 +119,9 @@ export class SessionHost<Context> {
 
   /** The ledger and the timer learn of work before any of it is stored, so that it is found after a crash. */
   async #announce(): Promise<void> {
-    if ((await this.#ledger.read())?.busy) return;
+    const entry = await this.#ledger.read();
+    if (!entry) throw new Error("the session has been deleted");
+    if (entry.busy) return;
     await this.#setTimer(0);
     await this.#ledger.write({ busy: true });
     if (this.#live) this.#keepOpening(this.#live);

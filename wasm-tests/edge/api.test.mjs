@@ -244,19 +244,16 @@ test("a reader that does not read loses deltas, holds a bounded amount, and miss
   assert.ok(kept < 10_000, `${kept} deltas were kept`);
 });
 
-test("a reader that never reads is dropped, and a session takes only so many", async (t) => {
+test("a reader is dropped if it never reads, or is the oldest of too many", async (t) => {
   const app = await withSession(t);
   t.mock.timers.enable({ apis: ["setInterval"] });
   const open = () =>
     app.handler(new Request(`${app.url}/s/events`, { headers: { authorization: "Bearer ann" } }));
-  const readers = await Promise.all(upTo(64).map(open));
-  assert.equal((await open()).status, 429);
+  const [oldest, second] = [await open(), await open()];
+  await Promise.all(upTo(255).map(open));
+  await assert.rejects(oldest.text(), /too many readers/);
   t.mock.timers.tick(60_000);
-  await assert.rejects(readers[0].text(), /stopped reading/);
-  await new Promise(setImmediate);
-  const next = await open();
-  assert.equal(next.status, 200);
-  await next.body.cancel();
+  await assert.rejects(second.text(), /stopped reading/);
 });
 
 test("no key is in any reply, event, journal or error, even if the provider quotes it", async (t) => {

@@ -43,15 +43,20 @@ export class Probed extends SessionObject {
   constructor(ctx, env) {
     super(ctx, env);
     this.ctx = ctx;
+    this.requests = 0;
     this.life = crypto.randomUUID();
   }
 
   async fetch(request) {
-    if (new URL(request.url).pathname !== "/probe") return super.fetch(request);
+    if (new URL(request.url).pathname !== "/probe") {
+      this.requests++;
+      return super.fetch(request);
+    }
     const { storage } = this.ctx;
     const tables = storage.sql.exec("SELECT name FROM sqlite_master WHERE name LIKE 'ripieno%'").toArray();
     return Response.json({
       life: this.life,
+      requests: this.requests,
       alarm: await storage.getAlarm(),
       sockets: this.ctx.getWebSockets().length,
       rows: Object.fromEntries(
