@@ -106,7 +106,7 @@ impl Simulation {
             18 | 19 => call("resume_agent", json!({if is_v1 { "id" } else { "target" }: target})),
             20 => {
                 let name = self.pick(&["spawn_agent", "wait_agent", "close_agent", "write", "no such tool"]);
-                (name.into(), self.pick(&["{", "[]", "null", r#"{"target":7,"targets":{}} x"#]).into())
+                (name.into(), self.pick(&["{", "[]", "7", r#"{"target":7,"targets":{}} x"#]).into())
             }
             _ => {
                 self.calls_made += 1;
