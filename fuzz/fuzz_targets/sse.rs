@@ -11,8 +11,8 @@ mod sse;
 pub struct Failure;
 
 impl Failure {
-    fn past_limit(_: &str) -> Failure {
-        Failure
+    fn past_limit(_: &str) -> Box<Failure> {
+        Box::new(Failure)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use ripieno::wire::DeltaKind;
-use ripieno::{Api, Item, ItemKind};
+use ripieno::{Api, Item, ItemKind, JsonError, JsonValue, write_json};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -161,9 +161,53 @@ fn our_scanner_and_serde_json_agree_on_what_is_an_object() {
         let is_object = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
         let request = write(&profile, &[], &[call("a", "f", &text), output("a", "")]);
         assert_eq!(!request.contains("invalid_arguments"), is_object, "{text}");
+        assert_eq!(JsonValue::parse(&text).is_ok(), is_object, "{text}");
         objects += usize::from(is_object);
     }
     assert!(objects > 2000);
+}
+
+fn value(rng: &mut Rng, depth: usize) -> Value {
+    match rng.u8(0..if depth == 0 { 5 } else { 7 }) {
+        0 => Value::Null,
+        1 => json!(rng.bool()),
+        2 => json!(rng.u64(..) >> rng.u32(0..64)),
+        3 | 4 => json!(text(rng)),
+        5 => (0..rng.usize(0..4)).map(|_| value(rng, depth - 1)).collect(),
+        _ => (0..rng.usize(0..4)).map(|_| (text(rng), value(rng, depth - 1))).collect(),
+    }
+}
+
+#[test]
+fn serde_json_reads_back_what_we_write() {
+    for seed in 0..2000 {
+        let rng = &mut Rng::with_seed(seed);
+        let json = value(rng, 3);
+        let plain = vec![
+            Some(text(rng)),
+            None,
+            Some(rng.char(..).to_string()),
+            Some(rng.char('\0'..'0').to_string()),
+        ];
+        let mut out = Vec::new();
+        write_json(&mut out, &plain);
+        assert_eq!(serde_json::from_slice::<Value>(&out).unwrap(), json!(plain));
+        out.clear();
+        write_json(&mut out, &JsonValue::parse(&format!("{json:#}")).unwrap());
+        assert_eq!(serde_json::from_slice::<Value>(&out).unwrap(), json);
+        assert!(!out.contains(&b'\n'));
+    }
+}
+
+#[test]
+fn json_that_is_cut_anywhere_is_unfinished_rather_than_malformed() {
+    for seed in 0..200 {
+        let json =
+            format!(r#"{{"a": [-1.5e+3, "\ud83c\udf0d"], "b": {}}}"#, value(&mut Rng::with_seed(seed), 3));
+        for (at, _) in json.char_indices() {
+            assert_eq!(JsonValue::parse(&json[..at]), Err(JsonError::Unfinished), "{}", &json[..at]);
+        }
+    }
 }
 
 /// A response and what follows it, as awkward as the engine allows.

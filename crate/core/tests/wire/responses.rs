@@ -1,5 +1,5 @@
 use ripieno::wire::{DeltaKind, Finish};
-use ripieno::{Api, Usage};
+use ripieno::{Api, Profile, Usage};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -130,6 +130,15 @@ fn a_refusal_is_the_answer() {
 #[test]
 fn a_cut_call_is_marked_even_if_the_server_says_completed() {
     assert_eq!(lines(&[done(function_call("a", "{\"x\": \"a"))]), [r#"cut a f {"x": "a"#]);
+}
+
+#[test]
+fn a_response_that_used_up_the_cap_is_cut_even_if_the_server_says_completed() {
+    let capped = Profile { max_output_tokens: Some(14), ..profile(Api::Responses) };
+    for (tokens, finish) in [(13, Finish::Stop), (14, Finish::Length)] {
+        let end = event("completed", json!({"response": {"usage": {"output_tokens": tokens}}}));
+        assert_eq!(read_from(&capped, &sse(&[done(message("Ha")), end])).response().finish, finish);
+    }
 }
 
 #[test]

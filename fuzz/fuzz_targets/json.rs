@@ -1,14 +1,26 @@
-//! Our JSON scanner and string decoder agree with `serde_json`.
+//! Our JSON scanner, decoder and writer agree with `serde_json`.
 #![no_main]
 
 mod common;
 
 use common::{APIS, profile, request};
 use ripieno::wire::{Head, Reader};
-use ripieno::{Item, ItemKind};
+use ripieno::{Item, ItemKind, JsonError, JsonValue, write_json};
 use serde::de::IgnoredAny;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    match (JsonValue::parse(text), serde_json::from_str::<IgnoredAny>(text)) {
+        (Err(JsonError::TooDeep), _) => assert!(text.matches(['[', '{']).count() > 256),
+        (ours, theirs) => assert_eq!(ours.is_ok(), theirs.is_ok()),
+    }
+    if text.starts_with('{') && JsonValue::parse(text).is_ok() {
+        let cut = text.bytes().map(usize::from).sum::<usize>() % text.trim_ascii_end().len();
+        assert_eq!(JsonValue::parse(&text[..text.floor_char_boundary(cut)]), Err(JsonError::Unfinished));
+    }
+    let mut written = Vec::new();
+    write_json(&mut written, text);
+    assert_eq!(serde_json::from_slice::<String>(&written).unwrap(), text);
+
     if let Ok(decoded) = serde_json::from_str::<String>(text) {
         let mut reader = Reader::new(&profile(APIS[2], ""), Head { status: 200, headers: Vec::new() }, 0);
         let reply = format!(r#"{{"content":[{{"type":"text","text":{text}}}]}}"#);
