@@ -25,9 +25,6 @@ pub fn normalise(path: &str) -> Result<String> {
         _ if path.len() > 1 && path.starts_with('/') => return refuse(outside),
         _ => path,
     };
-    if matches!(relative.as_bytes(), [drive, b':', b'/', ..] if drive.is_ascii_alphabetic()) {
-        return refuse(outside);
-    }
     let mut names = Vec::new();
     for name in relative.split('/') {
         match name {
@@ -37,6 +34,11 @@ pub fn normalise(path: &str) -> Result<String> {
             _ if is_git_folder(name) => return refuse("is inside .git, which the workspace does not hold"),
             _ => names.push(name),
         }
+    }
+    // Checked last, so that the result is itself a path that passes.
+    if matches!(names.first().map(|name| name.as_bytes()), Some([drive, b':']) if drive.is_ascii_alphabetic())
+    {
+        return refuse(outside);
     }
     Ok(names.join("/"))
 }

@@ -5,7 +5,7 @@ use crate::{assert_refused, text, tree};
 #[test]
 fn no_spelling_of_a_path_leaves_the_root() {
     let mut tree = tree(&[]);
-    for path in ["../x", "a/../../x", "/etc/x", "/workspace/../x", "/workspaces/x", "C:/x"] {
+    for path in ["../x", "a/../../x", "/etc/x", "/workspace/../x", "/workspaces/x", "C:/x", "./C:/x"] {
         assert_refused(tree.write_file("a", path, ""), "outside the workspace");
     }
     for path in [".git/config", "a/.GIT/x", ".git./x", "GIT~1/x"] {

@@ -112,3 +112,18 @@ fn no_glob_panics() {
     let matched = globs.filter(|glob| tree.list_files("", glob).is_ok_and(|listing| listing != "No files."));
     assert!(matched.count() > 100);
 }
+
+#[test]
+fn a_write_to_any_path_that_is_accepted_can_be_replayed() {
+    let pieces = ["/", "/", ".", "..", "a", "C:", "/workspace", ".git", " ", "é"];
+    let random = &mut Rng::with_seed(1);
+    let mut accepted = 0;
+    for _ in 0..20_000 {
+        let path: String = (0..random.usize(1..7)).map(|_| pick(random, &pieces)).collect();
+        if let Ok(outcome) = tree(&[]).write_file("a", &path, "") {
+            assert_eq!(tree(&[]).replay(outcome.change.unwrap()), Ok(()), "{path}");
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 1000);
+}
