@@ -1,11 +1,12 @@
 import { instantiate } from "#glue/core";
 import { load } from "#wasm/core";
 import { describe, RipienoError } from "../error.ts";
-import type { SessionEvent } from "../session-types.ts";
+import type { StoredEvent } from "../generated/types.ts";
+import type { DeltaEvent } from "../session-types.ts";
 import type { Order, Outcome } from "./messages.ts";
 
 type Exports = ReturnType<typeof instantiate>;
-type Output = Order | SessionEvent;
+type Output = Order | StoredEvent;
 
 const LOAD_BATCH_CHARS = 1 << 18;
 let encoder: TextEncoder | undefined;
@@ -28,6 +29,8 @@ export function unwrap<T>(outcome: Outcome<T>): T {
  */
 export class Instance {
   readonly outputs: Output[] = [];
+  /** The deltas of the chunk that is being fed in. They always come before its other outputs. */
+  readonly deltas: DeltaEvent[] = [];
   /** The agent whose response is being fed in, and so the writer of any delta. */
   streaming = "";
   /** Set by a trap, after which the instance's memory cannot be trusted. */
@@ -41,7 +44,7 @@ export class Instance {
   }
 
   private constructor(module: WebAssembly.Module) {
-    const { outputs } = this;
+    const { outputs, deltas } = this;
     this.wasm = instantiate(module, {
       now: (): number => Date.now(),
       batch: (json: string): void => {
@@ -53,11 +56,11 @@ export class Instance {
       deltas: (reasoning: boolean, text: string, ends: Uint32Array): void => {
         const type = reasoning ? "reasoning_delta" : "text_delta";
         for (let index = 0, start = 0; index < ends.length; start = ends[index++] as number) {
-          outputs.push({ type, agent: this.streaming, text: text.slice(start, ends[index]) });
+          deltas.push({ type, agent: this.streaming, text: text.slice(start, ends[index]) });
         }
       },
       delta: (reasoning: boolean, text: string): void => {
-        outputs.push({ type: reasoning ? "reasoning_delta" : "text_delta", agent: this.streaming, text });
+        deltas.push({ type: reasoning ? "reasoning_delta" : "text_delta", agent: this.streaming, text });
       },
       matches: (pattern: string, text: string): boolean => {
         try {

@@ -5,7 +5,7 @@ import { fetchModel } from "../host/fetch.ts";
 import { runTool } from "../host/tools.ts";
 import type { SessionOptions } from "../options.ts";
 import { type StandardSchema, validate } from "../schema.ts";
-import type { SessionEvent } from "../session-types.ts";
+import type { DeltaEvent, SessionEvent } from "../session-types.ts";
 import { toJson } from "./config.ts";
 import { type Instance, unwrap, utf8 } from "./instance.ts";
 import { DONE, FAILED, type Order, type Outcome, type Signal } from "./messages.ts";
@@ -79,7 +79,7 @@ export class Runtime {
     this.signal(id, signal, text);
   }
 
-  /** The path of every streamed byte, so it allocates nothing. */
+  /** The path of every streamed byte, kept apart from the orders so that it stays small. */
   feed(id: number, agent: string, chunk: Uint8Array): void {
     const { instance } = this;
     instance.streaming = agent;
@@ -88,7 +88,12 @@ export class Runtime {
     } catch (cause) {
       instance.trapped(cause);
     }
-    this.#drain();
+    const { deltas } = instance;
+    this.#draining = true;
+    if (deltas.length === 1) this.#emit(deltas.pop() as DeltaEvent);
+    else for (const delta of deltas.splice(0)) this.#emit(delta);
+    this.#draining = false;
+    if (instance.outputs.length > 0 || instance.crash) this.#drain();
   }
 
   #enter(use: (wasm: Instance["wasm"]) => void): void {
@@ -105,9 +110,12 @@ export class Runtime {
     this.#draining = true;
     const { outputs } = this.instance;
     for (let index = 0; index < outputs.length && !this.instance.crash; index++) {
-      const output = outputs[index] as Order | SessionEvent;
+      const output = outputs[index] as Order | StoredEvent;
       if ("order" in output) this.#obey(output);
-      else this.#emit(output);
+      else {
+        this.emitted = Math.max(this.emitted, output.seq);
+        this.#emit(output);
+      }
     }
     outputs.length = 0;
     this.#draining = false;
@@ -115,7 +123,6 @@ export class Runtime {
   }
 
   #emit(event: SessionEvent): void {
-    if ("seq" in event && event.seq > this.emitted) this.emitted = event.seq;
     for (const listener of this.#listeners) {
       try {
         const returned: unknown = listener(event);

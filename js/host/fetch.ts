@@ -52,6 +52,6 @@ async function pump(runtime: Runtime, id: number, agent: string, exchange: Excha
     }
     runtime.feed(id, agent, value);
   }
-  runtime.instance.streaming = agent;
+
   runtime.settle(id, DONE);
 }

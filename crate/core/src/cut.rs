@@ -51,3 +51,16 @@ pub(crate) fn join(parts: &[&str]) -> String {
     append(&mut text, parts);
     text
 }
+
+/// `text` with each `from`, which is not empty, made `to`. The standard search is a kilobyte larger.
+pub(crate) fn replace(mut text: &str, from: &str, to: &str) -> String {
+    let mut replaced = String::new();
+    let first = from.as_bytes()[0];
+    while let Some(at) =
+        text.as_bytes().windows(from.len()).position(|part| part[0] == first && part == from.as_bytes())
+    {
+        append(&mut replaced, &[&text[..at], to]);
+        text = &text[at + from.len()..];
+    }
+    replaced + text
+}

@@ -23,6 +23,7 @@ pub(crate) fn request_items(
     }
 }
 
+#[inline(never)]
 fn digest(transcript: &Transcript, bytes: u64) -> String {
     let items: Vec<&Arc<Item>> = transcript.all().filter(|item| item.kind != ItemKind::Reasoning).collect();
     // With too many items for each to say anything, the first and the latest matter most.

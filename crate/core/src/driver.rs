@@ -53,7 +53,9 @@ pub(crate) fn drive<H: Host>(host: H, shared: Arc<Shared>) -> impl Future<Output
         driver.carry_out_effects();
         poll_fn(|context| {
             loop {
-                tasks.extend(driver.new_tasks.take());
+                if !driver.new_tasks.borrow().is_empty() {
+                    tasks.extend(driver.new_tasks.take());
+                }
                 if driver.has_ended.get() {
                     return Poll::Ready(());
                 }
@@ -104,34 +106,20 @@ impl<H: Host> Driver<H> {
         self.new_tasks.borrow_mut().push(task);
     }
 
+    #[inline(never)]
     fn start_job(self: &Rc<Self>, agent: usize, job: u32, work: Work, abort: AbortRegistration) {
-        let driver = self.clone();
-        let done = move |result| driver.shared.engine().send(agent, Signal::JobDone { job, result });
-        let (driver, report) = (self.clone(), done.clone());
+        let report = Report { driver: self.clone(), agent, job };
         // Boxed apart, so that a timer is not as large as a request.
-        let work: Task = match work {
-            Work::Request(order) => Box::pin(async move { driver.request(order, report).await }),
-            work => Box::pin(async move { report(driver.perform(work).await) }),
+        let work: Task = match (work, report.clone()) {
+            (Work::Request(order), report) => Box::pin(report.request(order)),
+            (work, report) => Box::pin(async move { report.send(report.driver.perform(work).await) }),
         };
-        self.add(Box::pin(async move {
-            if let Ok(Err(_)) = Abortable::new(AssertUnwindSafe(work).catch_unwind(), abort).await {
-                done(JobResult::Panicked);
+        let guarded = Abortable::new(AssertUnwindSafe(work).catch_unwind(), abort);
+        self.add(Box::pin(guarded.map(move |ended| {
+            if let Ok(Err(_)) = ended {
+                report.send(JobResult::Panicked);
             }
-        }));
-    }
-
-    async fn request(&self, order: Box<RequestOrder>, report: impl FnOnce(JobResult)) {
-        let (agent, is_compaction) = (order.attempt.agent.clone(), order.attempt.compaction);
-        let on_delta = |kind: DeltaKind, text: &str| {
-            if !is_compaction {
-                self.shared.tell_readers(Sighting::Delta(&agent, kind, text));
-                let _ = catch_unwind(AssertUnwindSafe(|| self.host.on_delta(&agent, kind, text)));
-            }
-        };
-        let lane_heard_at = &self.lanes_heard_at[order.prepared.lane];
-        let exchange =
-            Exchange { host: &self.host, config: &self.config, lane_heard_at, on_delta: &on_delta };
-        exchange.run(order, |response| report(JobResult::Response(Box::new(response)))).await;
+        })));
     }
 
     async fn perform(&self, work: Work) -> JobResult {
@@ -162,5 +150,36 @@ impl<H: Host> Driver<H> {
             }
             Work::Request(_) => JobResult::Slept,
         }
+    }
+}
+
+/// The way back from a job to its agent's queue.
+struct Report<H> {
+    driver: Rc<Driver<H>>,
+    agent: usize,
+    job: u32,
+}
+
+impl<H: Host> Report<H> {
+    fn clone(&self) -> Report<H> {
+        Report { driver: self.driver.clone(), ..*self }
+    }
+
+    #[inline(never)]
+    fn send(&self, result: JobResult) {
+        self.driver.shared.engine().send(self.agent, Signal::JobDone { job: self.job, result });
+    }
+
+    async fn request(self, order: Box<RequestOrder>) {
+        let Driver { host, config, shared, lanes_heard_at, .. } = &*self.driver;
+        let (agent, is_compaction) = (order.attempt.agent.clone(), order.attempt.compaction);
+        let mut on_delta = |kind: DeltaKind, text: &str| {
+            if !is_compaction {
+                shared.tell_readers(Sighting::Delta(&agent, kind, text));
+                let _ = catch_unwind(AssertUnwindSafe(|| host.on_delta(&agent, kind, text)));
+            }
+        };
+        let mut exchange = Exchange::new(config, &order, &lanes_heard_at[order.prepared.lane], &mut on_delta);
+        exchange.run(host, order, &|result| self.send(result)).await;
     }
 }

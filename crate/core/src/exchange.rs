@@ -3,128 +3,221 @@
 use std::cell::Cell;
 use std::future::{Future, poll_fn};
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::{Poll, ready};
 
 use futures::Stream;
 
 use crate::config::{Config, Credentials};
-use crate::engine::{RequestError, RequestOrder};
+use crate::cut::{join, replace};
+use crate::engine::{JobResult, Prepared, RequestError, RequestOrder};
 use crate::host::{Admission, Host, HttpEvent, HttpRequest};
-use crate::wire::{self, DeltaKind, Endpoint, Failure, FailureKind, Reader, Response};
+use crate::wire::{self, DeltaKind, Failure, FailureKind, Reader};
 
 /// How long a server has to close a stream after its last event. Reading to the end keeps the connection.
 const LINGER_MS: u64 = 1000;
 
-pub(crate) struct Exchange<'a, H> {
-    pub host: &'a H,
-    pub config: &'a Config,
-    /// When any request on this lane last heard from the server.
-    pub lane_heard_at: &'a Cell<u64>,
-    pub on_delta: &'a dyn Fn(DeltaKind, &str),
+pub(crate) struct Exchange<'a> {
+    config: &'a Config,
+    prepared: Arc<Prepared>,
+    /// The model's own credentials, and any that the host gave in their place.
+    own: &'a Credentials,
+    given: Option<Credentials>,
+    on_delta: &'a mut dyn FnMut(DeltaKind, &str),
+    /// When this request, and when any on its lane, last heard from the server.
+    heard_at: u64,
+    lane_heard_at: &'a Cell<u64>,
+    reader: Option<Reader>,
+    is_accepted: bool,
+    /// Set once there is nothing more to read: whether the stream is still open, or why it failed.
+    end: Option<Result<bool, Failure>>,
 }
 
-impl<H: Host> Exchange<'_, H> {
-    /// Calls `done` once, as soon as the outcome is known.
-    pub async fn run(self, order: Box<RequestOrder>, done: impl FnOnce(Result<Response, RequestError>)) {
-        let (host, config) = (self.host, self.config);
-        let prepared = order.prepared.clone();
+// Only `run` and `accept` are on the path of each chunk. Hosts optimise a hot function whole, so the rest
+// is kept out of line.
+impl<'a> Exchange<'a> {
+    #[inline(never)]
+    pub fn new(
+        config: &'a Config,
+        order: &RequestOrder,
+        lane_heard_at: &'a Cell<u64>,
+        on_delta: &'a mut dyn FnMut(DeltaKind, &str),
+    ) -> Exchange<'a> {
         let own = &config.model_at(order.attempt.endpoint.as_deref()).unwrap_or(&config.model).credentials;
-        let failed = |mut failure: Failure, given: Option<&Credentials>, output_bytes| {
-            let message = format!("Request to {} failed: {}", prepared.endpoint.shown_url(), failure.message);
-            failure.message = redact(message, [own, given.unwrap_or(own)], &prepared.endpoint);
-            Err(RequestError::Failed { failure, output_bytes })
-        };
-        let given = match host.admit(&order.attempt).await {
-            Admission::Allowed(given) => given,
-            Admission::Denied(reason) => return done(Err(RequestError::Denied(reason))),
-            Admission::Failed(why) => {
-                let message = format!("`beforeRequest`, `apiKey` or `headers` failed: {why}");
-                return done(failed(failure(FailureKind::Fatal, message), None, None));
-            }
-        };
-        let credentials = given.as_ref().unwrap_or(own);
-        if let Err(problem) = credentials.check() {
-            return done(failed(failure(FailureKind::Fatal, problem), None, None));
+        let prepared = order.prepared.clone();
+        let (given, reader, end) = (None, None, None);
+        Exchange {
+            config,
+            prepared,
+            own,
+            given,
+            on_delta,
+            heard_at: 0,
+            lane_heard_at,
+            reader,
+            is_accepted: false,
+            end,
         }
+    }
 
-        let mut stream = pin!(host.fetch(request(*order, credentials, config)));
-        let mut timer = pin!(host.sleep(config.retry.idle_timeout_ms));
-        let mut heard_at = host.now();
-        // The clock when the timer was set, and what it will be when the timer ends.
-        let mut timer_ends = heard_at.saturating_add(config.retry.idle_timeout_ms);
-        let mut reader: Option<Reader> = None;
-        let mut is_accepted = false;
-        // Yields whether the stream is still open.
-        let read = poll_fn(|context| {
-            while let Poll::Ready(event) = stream.as_mut().poll_next(context) {
-                heard_at = host.now();
-                self.lane_heard_at.set(heard_at);
-                match (event, &mut reader) {
-                    (Some(HttpEvent::Head(head)), _) => {
-                        is_accepted = head.status < 300;
-                        reader = Some(Reader::new(&prepared.profile, head, heard_at));
-                    }
-                    (Some(HttpEvent::Chunk(bytes)), Some(reader)) => {
-                        reader.push(&bytes, &mut |kind, text| (self.on_delta)(kind, text))?;
-                        if reader.is_done() {
-                            return Poll::Ready(Ok(true));
-                        }
-                    }
-                    // An error's status says more than its broken body.
-                    (Some(HttpEvent::Failed(_)), Some(_)) if !is_accepted => return Poll::Ready(Ok(false)),
-                    (Some(HttpEvent::Failed(why)), reader) => {
-                        return Poll::Ready(Err(broken(&why, reader.is_some(), config.in_browser)));
-                    }
-                    (Some(HttpEvent::Chunk(_)) | None, _) => return Poll::Ready(Ok(false)),
-                }
-            }
+    /// Calls `done` once, as soon as the outcome is known.
+    pub async fn run<H: Host>(&mut self, host: &H, order: Box<RequestOrder>, done: &dyn Fn(JobResult)) {
+        let admission = host.admit(&order.attempt).await;
+        let Some(request) = self.request(order, admission, done) else { return };
+        let idle_ms = self.config.retry.idle_timeout_ms;
+        let mut stream = pin!(host.fetch(request));
+        let mut timer = pin!(host.sleep(idle_ms));
+        self.heard_at = host.now();
+        let mut timer_ends = self.heard_at.saturating_add(idle_ms);
+        let mut lingers = false;
+        poll_fn(|context| {
             loop {
-                ready!(timer.as_mut().poll(context));
-                // Before its head, a request may only be queued behind others on a browser's few connections.
-                let since = if reader.is_some() { heard_at } else { heard_at.max(self.lane_heard_at.get()) };
-                let (idle_ms, now) = (config.retry.idle_timeout_ms, host.now().max(timer_ends));
-                timer_ends = since.saturating_add(idle_ms);
-                if timer_ends <= now {
-                    let message =
-                        format!("the server sent nothing for {idle_ms} ms (`retry.idleTimeoutMs`).");
-                    return Poll::Ready(Err(failure(FailureKind::Transient, message)));
+                if let Poll::Ready(event) = stream.as_mut().poll_next(context) {
+                    if lingers && !matches!(event, Some(HttpEvent::Chunk(_))) {
+                        return Poll::Ready(());
+                    } else if !lingers {
+                        self.accept(event, host.now());
+                    }
+                } else {
+                    ready!(timer.as_mut().poll(context));
+                    if lingers {
+                        return Poll::Ready(());
+                    }
+                    let now = host.now().max(timer_ends);
+                    timer_ends = self.check_silence(now);
+                    timer.set(host.sleep(timer_ends.saturating_sub(now)));
                 }
-                timer.set(host.sleep(timer_ends - now));
+                if self.end.is_some() {
+                    lingers = self.report(done);
+                    if !lingers {
+                        return Poll::Ready(());
+                    }
+                    timer.set(host.sleep(LINGER_MS));
+                }
             }
         })
         .await;
+    }
 
-        let output_bytes = reader.as_ref().filter(|_| is_accepted).map(Reader::output_bytes);
-        let is_open = matches!(read, Ok(true));
-        let no_reply = || Err(broken("it closed the connection", false, config.in_browser));
-        let response = read.and_then(|_| reader.map_or_else(no_reply, Reader::finish));
-        done(response.or_else(|failure| failed(failure, given.as_ref(), output_bytes)));
+    #[inline(never)]
+    #[allow(clippy::boxed_local, reason = "it is moved here so that the caller's future stays small")]
+    fn request(
+        &mut self,
+        order: Box<RequestOrder>,
+        admission: Admission,
+        done: &dyn Fn(JobResult),
+    ) -> Option<HttpRequest> {
+        let checked = match admission {
+            Admission::Allowed(given) => {
+                self.given = given;
+                self.given.as_ref().unwrap_or(self.own).check()
+            }
+            Admission::Failed(why) => Err(join(&["`beforeRequest`, `apiKey` or `headers` failed: ", &why])),
+            Admission::Denied(reason) => {
+                done(JobResult::Response(Box::new(Err(RequestError::Denied(reason)))));
+                return None;
+            }
+        };
+        if let Err(problem) = checked {
+            self.end = Some(Err(failure(FailureKind::Fatal, problem)));
+            self.report(done);
+            return None;
+        }
+        let RequestOrder { prepared, attempt, body } = *order;
+        let credentials = self.given.as_ref().unwrap_or(self.own);
+        let mut headers = wire::headers(
+            prepared.profile.api,
+            &prepared.endpoint,
+            credentials.key(),
+            self.config.in_browser,
+        );
+        for (name, value) in &credentials.headers {
+            let header = (name.to_ascii_lowercase(), value.trim_ascii().into());
+            match headers.iter_mut().find(|(other, _)| *other == header.0) {
+                Some(replaced) => *replaced = header,
+                None => headers.push(header),
+            }
+        }
+        Some(HttpRequest { url: prepared.endpoint.url.clone(), headers, body, attempt })
+    }
 
-        if is_open {
-            timer.set(host.sleep(LINGER_MS));
-            let drained = poll_fn(|context| {
-                while let Poll::Ready(event) = stream.as_mut().poll_next(context) {
-                    if !matches!(event, Some(HttpEvent::Chunk(_))) {
-                        return Poll::Ready(());
-                    }
-                }
-                timer.as_mut().poll(context)
-            });
-            drained.await;
+    #[inline(always)]
+    fn accept(&mut self, event: Option<HttpEvent>, now: u64) {
+        self.heard_at = now;
+        self.lane_heard_at.set(now);
+        match (event, &mut self.reader) {
+            (Some(HttpEvent::Chunk(bytes)), Some(reader)) => match reader.push(&bytes, self.on_delta) {
+                Ok(()) if !reader.is_done() => {}
+                pushed => self.end = Some(pushed.map(|()| true)),
+            },
+            (event, _) => self.accept_other(event),
         }
     }
-}
 
-fn request(order: RequestOrder, credentials: &Credentials, config: &Config) -> HttpRequest {
-    let RequestOrder { prepared, attempt, body } = order;
-    let mut headers =
-        wire::headers(prepared.profile.api, &prepared.endpoint, credentials.key(), config.in_browser);
-    for (name, value) in &credentials.headers {
-        let name = name.to_ascii_lowercase();
-        headers.retain(|(other, _)| *other != name);
-        headers.push((name, value.trim_ascii().into()));
+    #[inline(never)]
+    fn accept_other(&mut self, event: Option<HttpEvent>) {
+        match event {
+            Some(HttpEvent::Head(head)) => {
+                self.is_accepted = head.status < 300;
+                self.reader = Some(Reader::new(&self.prepared.profile, head, self.heard_at));
+            }
+            // An error's status says more than its broken body would.
+            Some(HttpEvent::Failed(why)) if self.is_accepted || self.reader.is_none() => {
+                self.end = Some(Err(broken(&why, self.is_accepted, self.config.in_browser)));
+            }
+            _ => self.end = Some(Ok(false)),
+        }
     }
-    HttpRequest { url: prepared.endpoint.url.clone(), headers, body, attempt }
+
+    /// Ends the exchange if it has been silent for too long, and says when that will or would be.
+    #[inline(never)]
+    fn check_silence(&mut self, now: u64) -> u64 {
+        // Before its head, a request may only be queued behind others on a browser's few connections.
+        let queued_since = if self.reader.is_some() { 0 } else { self.lane_heard_at.get() };
+        let idle_ms = self.config.retry.idle_timeout_ms;
+        let deadline = self.heard_at.max(queued_since).saturating_add(idle_ms);
+        if deadline <= now {
+            let message = format!("the server sent nothing for {idle_ms} ms (`retry.idleTimeoutMs`).");
+            self.end = Some(Err(failure(FailureKind::Transient, message)));
+        }
+        deadline
+    }
+
+    /// Gives the outcome to `done`, and says whether the stream is still open.
+    #[inline(never)]
+    fn report(&mut self, done: &dyn Fn(JobResult)) -> bool {
+        let (end, reader) = (self.end.take(), self.reader.take());
+        let output_bytes = reader.as_ref().filter(|_| self.is_accepted).map(Reader::output_bytes);
+        let is_open = matches!(end, Some(Ok(true)));
+        let response = match (end, reader) {
+            (Some(Err(failure)), _) => Err(failure),
+            (_, Some(reader)) => reader.finish(),
+            _ => Err(broken("it closed the connection", false, self.config.in_browser)),
+        };
+        let response =
+            response.map_err(|failure| RequestError::Failed { failure: self.explain(failure), output_bytes });
+        done(JobResult::Response(Box::new(response)));
+        is_open
+    }
+
+    /// Adds the URL, and takes out every secret: servers and hosts quote what they were sent.
+    #[inline(never)]
+    fn explain(&self, mut failure: Failure) -> Failure {
+        let endpoint = &self.prepared.endpoint;
+        let message = &mut failure.message;
+        *message = join(&["Request to ", endpoint.shown_url(), " failed: ", message]);
+        for pair in endpoint.url.split('?').nth(1).unwrap_or_default().split('&') {
+            redact(message, pair.split('=').nth(1).unwrap_or(pair), 8);
+        }
+        for credentials in [self.own, self.given.as_ref().unwrap_or(self.own)] {
+            redact(message, credentials.key().unwrap_or_default(), 4);
+            for (_, value) in &credentials.headers {
+                // The secret in "Bearer abc" is the last word.
+                redact(message, value.trim_ascii().split(' ').fold("", |_, word| word), 8);
+            }
+        }
+        failure
+    }
 }
 
 fn failure(kind: FailureKind, message: String) -> Failure {
@@ -144,24 +237,9 @@ fn broken(why: &str, was_streaming: bool, in_browser: bool) -> Failure {
     failure(FailureKind::Transient, message)
 }
 
-/// Servers and hosts quote what they were sent.
-fn redact(mut message: String, credentials: [&Credentials; 2], endpoint: &Endpoint) -> String {
-    let query = endpoint.url.split_once('?').map_or("", |(_, query)| query);
-    let mut secrets: Vec<(&str, usize)> =
-        query.split('&').map(|pair| (pair.split_once('=').map_or(pair, |(_, value)| value), 8)).collect();
-    for credentials in credentials {
-        secrets.extend(credentials.key().map(|key| (key, 4)));
-        // The secret in "Bearer abc" is the last word.
-        secrets.extend(
-            credentials
-                .headers
-                .iter()
-                .filter_map(|(_, value)| Some((value.trim_ascii().rsplit(' ').next()?, 8))),
-        );
+/// Anything under `shortest` is no secret, and would blank out parts of ordinary words.
+fn redact(message: &mut String, secret: &str, shortest: usize) {
+    if secret.len() >= shortest {
+        *message = replace(message, secret, "[redacted]");
     }
-    // Anything shorter is no secret, and would blank out parts of ordinary words.
-    for (secret, _) in secrets.into_iter().filter(|(secret, shortest)| secret.len() >= *shortest) {
-        message = message.replace(secret, "[redacted]");
-    }
-    message
 }

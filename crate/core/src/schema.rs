@@ -1,7 +1,7 @@
 //! Checks a value against the part of JSON Schema that tools and outputs use. Other keywords are
 //! ignored. A full validator would be several times the size of the whole core.
 
-use crate::json::{Fields, Json};
+use crate::json::{Fields, Json, into_string};
 
 const MAX_DEPTH: u32 = 128;
 
@@ -131,17 +131,39 @@ impl<'a> Checker<'a> {
                 let Some(pointer) = rule.escaped().and_then(|uri| uri.strip_prefix('#')) else {
                     return Ok(true);
                 };
-                let target =
-                    pointer.split('/').skip(1).fold(self.root, |parent, key| match key.parse::<u64>() {
-                        Ok(index) if parent.is_array() => {
-                            *parent.elements().get(index as usize).unwrap_or(&Json::NULL)
-                        }
-                        _ => parent.fields().get(key),
-                    });
-                return self.check(target, value, at).map(|()| true);
+                let mut target = self.root;
+                for key in pointer.split('/').skip(1) {
+                    let key = pointer_key(key);
+                    let at_index = Json::parse(&key).ok().and_then(Json::count).filter(|_| target.is_array());
+                    let element = at_index.and_then(|index| target.elements().get(index as usize).copied());
+                    target = element.unwrap_or_else(|| target.fields().get(&key));
+                }
+                // A reference to nothing must not let everything pass.
+                return if target.is_null() {
+                    Ok(false)
+                } else {
+                    self.check(target, value, at).map(|()| true)
+                };
             }
             _ => true,
         })
+    }
+}
+
+/// One step of a JSON Pointer in a URI's fragment, decoded.
+fn pointer_key(step: &str) -> String {
+    let (mut key, mut rest) = (Vec::new(), step.as_bytes());
+    let hex = |digit: &u8| (digit & 15) + if digit.is_ascii_digit() { 0 } else { 9 };
+    loop {
+        let byte;
+        (byte, rest) = match rest {
+            [] => return into_string(key),
+            [b'%', high, low, rest @ ..] => (hex(high) << 4 | hex(low), rest),
+            [b'~', b'0', rest @ ..] => (b'~', rest),
+            [b'~', b'1', rest @ ..] => (b'/', rest),
+            [byte, rest @ ..] => (*byte, rest),
+        };
+        key.push(byte);
     }
 }
 

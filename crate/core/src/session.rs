@@ -59,7 +59,10 @@ impl Shared {
     }
 
     pub fn tell_readers(&self, sighting: Sighting<'_>) {
-        lock(&self.readers).retain_mut(|reader| reader(sighting));
+        let mut readers = lock(&self.readers);
+        if !readers.is_empty() {
+            readers.retain_mut(|reader| reader(sighting));
+        }
     }
 
     /// Called as the session's future ends.

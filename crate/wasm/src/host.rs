@@ -34,6 +34,7 @@ async fn settled(operation: Operation) -> Result<(bool, String), String> {
 }
 
 /// The status, then the value of each of `HEAD_FIELDS`, a line each.
+#[inline(never)]
 fn read_head(text: &str) -> Head {
     let mut lines = text.split('\n');
     let status = lines.next().and_then(|status| status.parse::<u64>().ok()).unwrap_or(0) as u16;
@@ -56,6 +57,7 @@ impl JsHost {
 }
 
 impl Host for JsHost {
+    #[inline(never)]
     fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
         let HttpRequest { url, headers, body, attempt } = request;
         let mut operation = Operation::open(Some(body));

@@ -4,11 +4,14 @@
 //! file and line of each place that can panic.
 
 use walrus::ir::{Instr, InstrSeqId, Visitor, dfs_in_order};
-use walrus::{ConstExpr, DataKind, LocalFunction, Module, ir};
+use walrus::{ConstExpr, DataKind, FunctionKind, LocalFunction, Module, ir};
 
 pub fn strip(module: &mut Module) {
-    for (_, function) in module.funcs.iter_local_mut() {
-        if never_returns(function) {
+    for function in module.funcs.iter_mut() {
+        // Only panics format for debugging, but the function table keeps those functions alive.
+        let is_debug = function.name.as_ref().is_some_and(|name| name.contains("::fmt::Debug>::fmt"));
+        let FunctionKind::Local(function) = &mut function.kind else { continue };
+        if is_debug || never_returns(function) {
             let mut body = function.builder_mut().func_body();
             body.instrs_mut().clear();
             body.unreachable();

@@ -152,6 +152,7 @@ impl Invocation<'_> {
         Item::with_parts(ItemKind::Task, parts)
     }
 
+    #[inline(never)]
     fn spawn(mut self) -> Result<String, String> {
         self.engine.check_depth(self.caller).map_err(for_model)?;
         let content = self.content();
@@ -197,6 +198,7 @@ impl Invocation<'_> {
         Ok(output + "}")
     }
 
+    #[inline(never)]
     fn wait(mut self, call: u32) -> Result<Option<String>, String> {
         let names = self.arguments.names("targets").filter(|names| !names.is_empty());
         let any = self.v1 || self.arguments.choice("until", &["all", "any"]) == Some(1);
@@ -244,6 +246,10 @@ impl Invocation<'_> {
                     .into(),
             );
         }
+        let is_read_only = |agent| engine.grant(agent).is_read_only(&engine.config);
+        if kind == MailKind::Task && is_read_only(caller) && !is_read_only(target) {
+            return Err("You are read-only, so you cannot give a task to an agent that is not.".into());
+        }
         if interrupts {
             engine.abort_turn(target, &interruption("interrupted by new input"));
         }
@@ -257,6 +263,7 @@ impl Invocation<'_> {
         })
     }
 
+    #[inline(never)]
     fn list(mut self) -> Result<String, String> {
         let prefix = self.optional("path_prefix");
         self.check_arguments()?;
@@ -270,6 +277,7 @@ impl Invocation<'_> {
         Ok(format!(r#"{{"agents":[{}]}}"#, rows.join(",")))
     }
 
+    #[inline(never)]
     fn read_result(mut self) -> Result<String, String> {
         let offset = self.arguments.count("offset").unwrap_or(0);
         let target = self.target("target")?;
@@ -287,6 +295,7 @@ impl Invocation<'_> {
         Ok(page)
     }
 
+    #[inline(never)]
     fn control(mut self, tool: AgentTool) -> Result<String, String> {
         let target = self.target(if self.v1 && tool == AgentTool::ResumeAgent { "id" } else { "target" })?;
         self.require_descendant(target)?;

@@ -45,6 +45,7 @@ impl Engine {
     }
 
     /// Takes one step with the open calls. Says whether anything changed.
+    #[inline(never)]
     pub(super) fn step_calls(&mut self, index: usize) -> bool {
         let count = self.turn(index).map_or(0, |turn| turn.calls.len() as u32);
         if self.live[index].open_host_calls.is_none() {
@@ -75,6 +76,7 @@ impl Engine {
         false
     }
 
+    #[inline(never)]
     fn run_agent_tool(&mut self, index: usize, call: u32, item: &Item, tool: AgentTool) {
         let output = arguments_of(item).and_then(|arguments| {
             self.record_start(index, call, item, &arguments);
@@ -133,6 +135,7 @@ impl Engine {
     }
 
     /// Rights are checked here, at the call, and not only by what was offered.
+    #[inline(never)]
     fn check_call<'c>(
         &self,
         index: usize,

@@ -88,6 +88,7 @@ impl Engine {
         Error::new(ErrorCode::InternalAgentDied, &message)
     }
 
+    #[inline(never)]
     pub(super) fn command(&mut self, request: Request) {
         let Request { agent: index, command, order, replier } = request;
         let handled = match self.ended.clone() {
@@ -114,7 +115,10 @@ impl Engine {
             Command::Answer => {
                 return match self.agent(index).first_answer.as_deref() {
                     Some(answer) => answer.clone().map(|answer| Handled::Now(Reply::Answer(answer))),
-                    None if self.agent(index).from_code => Ok(Handled::WithAgent),
+                    None if self.agent(index).from_code => {
+                        self.wake();
+                        Ok(Handled::WithAgent)
+                    }
                     None => Err(invalid(
                         "That agent was not spawned from code, so its result goes to its parent.",
                     )),
@@ -173,6 +177,7 @@ impl Engine {
         Ok(item)
     }
 
+    #[inline(never)]
     fn spawn_from_code(&mut self, request: SpawnRequest) -> Result<Reply, Error> {
         let SpawnRequest { message, key, role, output, trace } = request;
         let index = match key.as_ref().and_then(|key| self.state().by_key.get(key)) {
@@ -192,6 +197,7 @@ impl Engine {
         Ok(Reply::Path(self.agent(index).path.clone()))
     }
 
+    #[inline(never)]
     fn submit(&mut self, index: usize, submission: Submission, order: u64) -> Result<Reply, Error> {
         let Submission { id, op, client_user_message_id, trace } = submission;
         let id = id.unwrap_or_else(|| format!("submission_{}_{order}", self.state().seq).into());

@@ -15,6 +15,7 @@ const MAX_LISTED_CHILDREN: usize = 100;
 
 impl Engine {
     /// If the next request must be a compaction, the size of the digest that it may send.
+    #[inline(never)]
     pub(super) fn compaction_due(&self, index: usize) -> Option<u64> {
         let agent = self.agent(index);
         let transcript = &agent.transcript;
@@ -32,6 +33,7 @@ impl Engine {
         Some(bytes.max(MIN_DIGEST_BYTES))
     }
 
+    #[inline(never)]
     pub(super) fn compact(&mut self, index: usize, digest_bytes: u64, summary: &Text) {
         let mut room = MAX_KEPT_INPUT_BYTES.min(digest_bytes / 4);
         let mut items: Vec<Arc<Item>> = Vec::new();

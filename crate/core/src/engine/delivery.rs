@@ -42,7 +42,7 @@ pub(crate) fn mail_from(state: &State, from: usize, to: usize, kind: MailKind, c
 
 /// JSON inside a tag that nothing in it can close.
 fn tagged(tag: &str, json: &str) -> String {
-    format!("<{tag}>\n{}\n</{tag}>", json.replace('<', "\\u003c"))
+    format!("<{tag}>\n{}\n</{tag}>", crate::cut::replace(json, "<", "\\u003c"))
 }
 
 pub(super) fn status_json(status: &Status) -> String {
@@ -87,6 +87,7 @@ impl Engine {
     }
 
     /// Moves into the transcript the mail that the running turn should read.
+    #[inline(never)]
     pub(super) fn deliver_mail(&mut self, index: usize) {
         let agent = self.agent(index);
         let Some(turn) = &agent.turn else { return };

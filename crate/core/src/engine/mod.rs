@@ -32,6 +32,7 @@ pub(crate) use commands::{Command, Replier, Reply, Request};
 pub(crate) use delivery::{mail, mail_from};
 pub(crate) use jobs::{Effect, JobResult, RequestError, RequestOrder, Signal, Work};
 pub use nicknames::built_in_nicknames;
+pub(crate) use profiles::Prepared;
 pub(crate) use spawn::SpawnOrder;
 pub(crate) use stop::interruption;
 

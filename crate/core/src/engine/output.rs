@@ -11,7 +11,7 @@ use crate::json::JsonValue;
 use crate::schema;
 
 pub(super) fn instruction(schema: &JsonValue) -> String {
-    ["Your final message must be only JSON that matches this schema: ", schema.source()].concat()
+    [crate::state::OUTPUT_NOTE, schema.source()].concat()
 }
 
 /// The answer as JSON, also when the model put it in a code block.
@@ -25,6 +25,7 @@ fn parse_answer(answer: &str) -> Result<JsonValue, String> {
 
 impl Engine {
     /// Ends a turn whose model has answered everything. Says whether anything changed.
+    #[inline(never)]
     pub(super) fn conclude(&mut self, index: usize) -> bool {
         let checked = self.live[index].checked_output.take();
         let agent = self.agent(index);
@@ -40,7 +41,11 @@ impl Engine {
             }
             Some(Err(problem)) => problem,
             None => {
-                let answer = agent.task.last_message.clone().unwrap_or_default();
+                // After an empty response, the last message is a remark beside a call or an older answer.
+                let mut latest =
+                    agent.transcript.items.iter().rev().filter(|item| item.kind != ItemKind::Reasoning);
+                let is_fresh = latest.next().is_some_and(|item| item.kind == ItemKind::Answer);
+                let answer = agent.task.last_message.clone().filter(|_| is_fresh).unwrap_or_default();
                 let matching = parse_answer(&answer.decode()).and_then(|output| {
                     schema::check(schema.view(), output.view(), self.config.pattern_matches).map(|()| output)
                 });

@@ -136,6 +136,7 @@ impl Engine {
     }
 
     /// The profile of the agent's next request, recorded if it is new.
+    #[inline(never)]
     pub(super) fn prepare(&mut self, index: usize, compaction: bool) -> Result<Arc<Prepared>, Error> {
         let grant = (!compaction).then(|| self.grant(index));
         let settings = self.agent(index).settings.clone();
@@ -144,6 +145,15 @@ impl Engine {
         {
             return Ok(known.clone());
         }
+        self.prepare_anew(grant, settings)
+    }
+
+    #[inline(never)]
+    fn prepare_anew(
+        &mut self,
+        grant: Option<Grant>,
+        settings: Arc<Settings>,
+    ) -> Result<Arc<Prepared>, Error> {
         let config = &self.config;
         let invalid = |problem: String| Error::new(ErrorCode::InvalidConfig, &problem);
         let model = config.model_at(settings.endpoint.as_deref()).ok_or_else(|| {

@@ -25,6 +25,7 @@ fn exhausted(limit: &str, value: u64, remedy: &str) -> Error {
 
 impl Engine {
     /// Sends the agent's next request, if nothing holds it back. Says whether anything changed.
+    #[inline(never)]
     pub(super) fn start_request(&mut self, index: usize) -> bool {
         if !self.keep_slot(index) {
             return false;
@@ -123,6 +124,7 @@ impl Engine {
         Some(index)
     }
 
+    #[inline(never)]
     fn remind_of_budget(&mut self, index: usize) {
         let Some(max) = self.config.limits.max_tokens else { return };
         let left = max.saturating_sub(self.tokens_spent());
@@ -138,6 +140,7 @@ impl Engine {
         }
     }
 
+    #[inline(never)]
     pub(super) fn finish_request(&mut self, index: usize, result: Result<Response, RequestError>) {
         let Some(attempt) = self.turn(index).and_then(|turn| turn.request) else { return };
         match result {
@@ -185,6 +188,7 @@ impl Engine {
         self.fail_turn(index, Error::new(ErrorCode::ModelError, problem));
     }
 
+    #[inline(never)]
     fn take_failure(&mut self, index: usize, failure: Failure, output_bytes: Option<usize>) {
         let Failure { kind, message, retry_after_ms } = failure;
         let Some(turn) = self.turn(index) else { return };
@@ -245,6 +249,7 @@ impl Engine {
     }
 
     /// After a restore, an attempt that was under way has no stream any more.
+    #[inline(never)]
     pub(super) fn restart_lost_request(&mut self, index: usize) {
         let Some(turn) = self.turn(index).filter(|turn| turn.request.is_some()) else { return };
         let (attempt, error) =

@@ -125,6 +125,7 @@ impl Engine {
         Err(self.refuse(parent, Refusal::Depth, "Agent depth limit reached. Solve the task yourself."))
     }
 
+    #[inline(never)]
     fn admit_spawn(&mut self, parent: usize, from_code: bool) -> Result<(), Error> {
         let limits = &self.config.limits;
         if self.state().open_run().map_or(0, |run| run.spawns) >= limits.max_spawns {
@@ -157,6 +158,7 @@ impl Engine {
         error
     }
 
+    #[inline(never)]
     fn child_path(&self, parent: usize, order: &SpawnOrder) -> Result<Name, Error> {
         let parent = self.agent(parent);
         let is_free = |path: &String| self.state().find(path).is_none();
@@ -187,6 +189,7 @@ impl Engine {
     }
 
     /// The parent's settings, then the spawn's, then the role's.
+    #[inline(never)]
     fn child_settings(&self, parent: usize, order: &SpawnOrder, role: &Role) -> Result<Arc<Settings>, Error> {
         let inherited = &self.agent(parent).settings;
         let mut settings = (**inherited).clone();

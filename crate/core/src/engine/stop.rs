@@ -108,6 +108,7 @@ impl Engine {
     }
 
     /// The host panicked while it worked for the agent.
+    #[inline(never)]
     pub(super) fn agent_died(&mut self, index: usize) {
         let message = format!("The loop of `{}` died: the host panicked.", self.agent(index).path);
         let error = Error::new(ErrorCode::InternalAgentDied, &message);

@@ -28,6 +28,7 @@ impl Engine {
     }
 
     /// Ends the wait if it is over. Says whether anything changed.
+    #[inline(never)]
     pub(super) fn step_wait(&mut self, index: usize) -> bool {
         let is_satisfied = self.is_wait_satisfied(index);
         let agent = self.agent(index);
@@ -73,6 +74,7 @@ impl Engine {
     }
 
     /// Delivers the results that the wait covers, and returns its output.
+    #[inline(never)]
     fn end_wait(&mut self, index: usize, is_satisfied: bool, timed_out: bool) -> String {
         let agent = self.agent(index);
         let targets = agent.turn.as_ref().and_then(|turn| turn.wait.as_ref()?.targets.clone());

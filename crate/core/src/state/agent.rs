@@ -63,6 +63,8 @@ pub(crate) struct Task {
     pub text: Option<Text>,
     pub open: bool,
     pub reports_to_parent: bool,
+    /// Whether any response was for more than a review.
+    pub has_work: bool,
     pub last_message: Option<Text>,
     pub schema: Option<JsonValue>,
     pub output: Option<JsonValue>,

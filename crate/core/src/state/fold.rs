@@ -61,6 +61,7 @@ impl State {
                     return Err("a run is already open");
                 }
                 self.runs.push(RunInfo::default());
+                self.agents[ROOT].task.last_message = None;
             }
             EventKind::RunFinished { text, error, .. } => {
                 let run = self.runs.last_mut().filter(|run| !run.finished).ok_or("no run is open")?;
@@ -154,6 +155,7 @@ impl State {
         }
     }
 
+    #[inline(never)]
     fn queue(&mut self, index: usize, mail: &Arc<Mail>) {
         self.bytes += mail.item.bytes();
         self.agents[index].mailbox.push(self.seq, Letter::Mail(mail.clone()));
@@ -195,6 +197,7 @@ impl State {
         }
     }
 
+    #[inline(never)]
     fn finish_task(&mut self, index: usize, error: Option<&Error>) {
         let agent = &mut self.agents[index];
         let status = agent.status.clone();

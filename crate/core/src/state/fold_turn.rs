@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::agent::{Attempt, Call, Stage, Turn, Wait};
 use super::fold::Misfit;
 use super::{PendingApproval, State};
-use crate::event::{Event, EventKind};
+use crate::event::{Event, EventKind, Purpose};
 use crate::item::{Item, ItemKind, Usage};
 use crate::op::Decision;
 use crate::view::Approval;
@@ -17,6 +17,7 @@ impl Turn {
 }
 
 impl State {
+    #[inline(never)]
     pub(super) fn change_turn(&mut self, index: usize, event: &Event) -> Result<(), Misfit> {
         let agent = &mut self.agents[index];
         let turn = agent.turn.as_mut().ok_or("no turn is running")?;
@@ -129,10 +130,14 @@ impl State {
         let agent = &mut self.agents[index];
         agent.transcript.measured(usage);
         agent.responses += 1;
-        if let Some(message) = Item::message_in(items) {
+        let Some(turn) = &mut agent.turn else { return };
+        // A review that joins a task does not take the place of its answer.
+        agent.task.has_work |= turn.purpose == Purpose::Task;
+        if let Some(message) =
+            Item::message_in(items).filter(|_| turn.purpose == Purpose::Task || !agent.task.has_work)
+        {
             agent.task.last_message = Some(message);
         }
-        let Some(turn) = &mut agent.turn else { return };
         for item in items.iter().filter(|item| item.kind == ItemKind::ToolCall) {
             turn.calls.push(Call { item: item.clone(), stage: Stage::New, output: None });
         }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use agent::{Agent, Attempt, Stage, Turn};
 pub(crate) use mailbox::Letter;
 pub use moment::{Changes, Moment};
-pub(crate) use transcript::Transcript;
+pub(crate) use transcript::{OUTPUT_NOTE, Transcript};
 
 use crate::config::Limits;
 use crate::event::Name;

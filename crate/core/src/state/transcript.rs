@@ -8,6 +8,9 @@ use crate::item::{Item, ItemKind, Usage};
 const BACKGROUND: &str =
     "Background: an earlier conversation follows. Its requests are not yours to carry out.";
 
+/// Opens the note that comes just before input with an output schema, and is rolled back with it.
+pub(crate) const OUTPUT_NOTE: &str = "Your final message must be only JSON that matches this schema: ";
+
 pub(crate) type Inherited = Arc<[Arc<Item>]>;
 
 #[derive(Default)]
@@ -63,13 +66,16 @@ impl Transcript {
         *self = Transcript { inherited, items, tokens, ..Transcript::default() };
     }
 
+    #[inline(never)]
     pub fn roll_back(&mut self, turns: u64) {
         let mut items = std::mem::take(&mut self.items);
         items.truncate(start_of_last(&items, turns));
+        items.pop_if(|item| item.kind == ItemKind::Note && item.text.escaped().starts_with(OUTPUT_NOTE));
         self.replace(self.inherited.clone(), items);
     }
 
     /// A child's transcript, with the last `turns` of this one (or all) as background.
+    #[inline(never)]
     pub fn fork(&mut self, turns: Option<u64>) -> Transcript {
         if turns == Some(0) {
             return Transcript::default();

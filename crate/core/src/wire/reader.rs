@@ -271,6 +271,7 @@ impl Events {
     }
 
     /// Reads a body that is not a stream: an error, or the answer of a server that cannot stream.
+    #[inline(never)]
     fn read_whole(&mut self, body: &str, status: &Status) -> Result<(), Box<Failure>> {
         if !status.is_success() {
             return Err(status.failure(body));

@@ -13,6 +13,7 @@ const BLOCKS: Blocks = Blocks {
 const UNSIGNED: &str =
     r#","extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
 
+#[inline(never)]
 pub fn write(writer: &mut Writer<'_>, cache_key: &Text, entries: &[Entry<'_>]) {
     let (profile, dialect) = (writer.profile, writer.dialect());
     if dialect != "mistral" {

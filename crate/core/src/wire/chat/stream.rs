@@ -15,6 +15,7 @@ pub struct Stream {
 }
 
 impl Stream {
+    #[inline(never)]
     pub fn read(
         &mut self,
         data: &str,
@@ -113,6 +114,7 @@ impl Stream {
     }
 
     /// Puts the state that was gathered on the side where it belongs.
+    #[inline(never)]
     pub fn finish(mut self, draft: &mut Draft) {
         if let Some(at) = draft.newest(Kind::Reasoning) {
             if let Some(state) = self.details.state() {

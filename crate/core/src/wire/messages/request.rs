@@ -10,6 +10,7 @@ const BLOCKS: Blocks = Blocks {
 };
 const CACHE: &str = r#","cache_control":{"type":"ephemeral"}"#;
 
+#[inline(never)]
 pub fn write(writer: &mut Writer<'_>, entries: &[Entry<'_>]) {
     let profile = writer.profile;
     let model = profile.model.escaped();

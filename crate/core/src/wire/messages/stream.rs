@@ -15,6 +15,7 @@ pub struct Stream {
 }
 
 impl Stream {
+    #[inline(never)]
     pub fn read(
         &mut self,
         name: &[u8],

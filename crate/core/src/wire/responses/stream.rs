@@ -25,6 +25,7 @@ impl Stream {
         Stream { max_output_tokens, done_items: 0, has_reasoning: false }
     }
 
+    #[inline(never)]
     pub fn read(
         &mut self,
         name: &[u8],
