@@ -3,9 +3,9 @@ import { RipienoError } from "../error.ts";
 import { writtenElsewhere } from "../store.ts";
 import type { DeletableStore, StoreSet } from "./types.ts";
 
-/** One record for each append. Its key is the store's name and the count of lines after the append. */
+/** An append's lines as one text, which reads faster than a list. The key has the count of lines after it. */
 interface Schema extends DBSchema {
-  appends: { key: [name: string, lines: number]; value: string[] };
+  appends: { key: [name: string, lines: number]; value: string };
 }
 
 let connections: Map<string, Promise<IDBPDatabase<Schema>>> | undefined;
@@ -38,7 +38,8 @@ function storeIn(database: string, name: string): DeletableStore {
   }
   const records = (): IDBKeyRange => IDBKeyRange.bound([name, 0], [name, Infinity]);
   return {
-    read: async () => (await (await connect(database)).getAll("appends", records())).flat(),
+    read: async () =>
+      (await (await connect(database)).getAll("appends", records())).flatMap((text) => text.split("\n")),
     async append(lines, stored) {
       // Writing transactions take turns across tabs, so the count cannot change before the write.
       const { store, done } = (await connect(database)).transaction("appends", "readwrite", {
@@ -47,7 +48,7 @@ function storeIn(database: string, name: string): DeletableStore {
       const write = async (): Promise<void> => {
         const held = (await store.openKeyCursor(records(), "prev"))?.key[1] ?? 0;
         if (held !== stored) throw writtenElsewhere(held, stored);
-        if (lines.length > 0) await store.add(lines, [name, stored + lines.length]);
+        if (lines.length > 0) await store.add(lines.join("\n"), [name, stored + lines.length]);
       };
       await Promise.all([write(), done]);
     },
