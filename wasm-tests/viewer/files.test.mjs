@@ -177,6 +177,34 @@ test("agents work on the files of a zip, less what .gitignore names", async (t) 
   await finalAnswer(page).getByText("seventeen").waitFor();
 });
 
+test("a folder's own files change only when the user saves", async (t) => {
+  const edit = { name: "edit_file", arguments: { path: "note.txt", old_text: "old", new_text: "new" } };
+  const read = { name: "read_file", arguments: { path: "note.txt" } };
+  const server = await useModel(t, ({ turn }) => [{ calls: [read] }, { calls: [edit] }, "Edited."][turn]);
+  const page = await visit(t);
+  // A test cannot work the system's picker, so it hands over a real folder of the browser's own.
+  await page.evaluate(async () => {
+    const folder = await (await navigator.storage.getDirectory()).getDirectoryHandle("app", { create: true });
+    globalThis.note = await folder.getFileHandle("note.txt", { create: true });
+    await new Blob(["old\r\n"]).stream().pipeTo(await note.createWritable());
+    globalThis.showDirectoryPicker = async () => folder;
+  });
+  const onDisk = () => page.evaluate(async () => (await note.getFile()).text());
+  await tab(page, "Files");
+  await button(page, "Open a folder").click();
+  await button(page, "note.txt").waitFor();
+  await send(page, "Edit the note.");
+  await page.getByRole("alert").getByText("Pick a real model").waitFor();
+  await connectTo(page, server.baseUrl);
+  await send(page);
+  await finalAnswer(page).waitFor();
+  await tab(page, "Files");
+  assert.equal(await onDisk(), "old\r\n");
+  await button(page, "Save to app").click();
+  await page.getByText("Saved 1 file").waitFor();
+  assert.equal(await onDisk(), "new\r\n");
+});
+
 test("model text, tool output, nicknames and file names stay text, in the page and in an export", async (t) => {
   const tag = "<img src=/leak onerror=globalThis.ran=1>";
   const hostile = [
@@ -197,7 +225,7 @@ test("model text, tool output, nicknames and file names stay text, in the page a
   async function inspect(page) {
     const requests = [];
     page.on("request", (request) => requests.push(request.url()));
-    await agents(page, tag).waitFor();
+    await agent(page, "/root/one").getByText(tag, { exact: true }).waitFor();
     assert.ok((await finalAnswer(page).innerText()).includes(tag));
     for (const name of ["Context", "What the model saw", "Transcripts"]) {
       await tab(page, name);
@@ -219,4 +247,18 @@ test("model text, tool output, nicknames and file names stay text, in the page a
   await openFiles(page, { "<img src=x onerror=ran=1>.jsonl": plain.replaceAll("Placeholder", tag) });
   await inspect(page);
   await inspect(await openExport(t, await saved(page, "Export as HTML")));
+});
+
+test("Markdown that would stall or overflow the lexer is shown as it was written", async (t) => {
+  const page = await visit(t);
+  const texts = {
+    table: `${"|a".repeat(2000)}|\n${"|-".repeat(2000)}|\n${"a\n".repeat(5000)}end`,
+    emphasis: `${"*a ".repeat(3000)}b${" a*".repeat(3000)}`,
+    quotes: `${">".repeat(15_000)} deep`,
+  };
+  for (const [name, text] of Object.entries(texts)) {
+    await openFiles(page, { [`${name}.jsonl`]: await journalOf([{ text: [text] }]) });
+    await page.getByRole("heading", { name, level: 1 }).waitFor();
+    assert.equal(await finalAnswer(page).locator(".plain").textContent(), text);
+  }
 });

@@ -242,3 +242,49 @@ test("a remote session is run from the page, and found again after a reload", as
   await page.reload();
   await finalAnswer(page).getByText("Far: away").waitFor();
 });
+
+test("two tabs on one run never both act, and neither loses what the other wrote", async (t) => {
+  const server = await useModel(t, ({ last }) => `Echo ${last.text}`);
+  const first = await visit(t);
+  await connectTo(first, server.baseUrl);
+  const say = async (page, text) => {
+    await send(page, text);
+    await finalAnswer(page).getByText(`Echo ${text}`).waitFor();
+  };
+  await say(first, "one");
+  const second = await first.context().newPage();
+  await second.goto(first.url());
+  await button(second, "Runs").click();
+  await button(second, /^one/).click();
+  await finalAnswer(second).waitFor();
+  await say(second, "two");
+
+  await send(first, "three");
+  assert.match(await first.getByRole("alert").innerText(), /another session/);
+  assert.equal(server.requests.length, 2);
+  await say(first, "three");
+  assert.match(await first.getByRole("tabpanel").innerText(), /Echo one.*Echo two.*Echo three/s);
+});
+
+test("the in-page model's download shows its progress, and ends when the dialog is closed", async (t) => {
+  const closed = gate();
+  const server = createServer((request, response) => {
+    response.writeHead(200, { "content-length": 10_000_000, "access-control-allow-origin": "*" });
+    if (request.method === "HEAD") return response.end();
+    const drip = setInterval(() => response.write(Buffer.alloc(1000)), 50);
+    response.write(Buffer.concat([Buffer.from("GGUF"), Buffer.alloc(4_000_000)]));
+    response.on("close", () => closed.open(clearInterval(drip)));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const page = await visit(t);
+  await button(page, "Settings").click();
+  await page.getByLabel("Provider").selectOption("in-page");
+  await page.getByLabel("GGUF URL").fill(`http://127.0.0.1:${server.address().port}/model.gguf`);
+  await button(page, "Load the model").click();
+  const bar = page.getByRole("progressbar", { name: "Downloading: 4 MB of 10 MB" });
+  assert.equal((await bar.evaluate(({ position }) => position)).toFixed(1), "0.4");
+  await page.keyboard.press("Escape");
+  await closed;
+  await button(page, "Scripted model").waitFor();
+});

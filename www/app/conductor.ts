@@ -122,8 +122,10 @@ export class Conductor implements Controls {
     if (this.run.unfinished.value) await this.resume();
   }
 
-  connect(): Promise<Session> {
-    return this.#session ?? this.#reconnect();
+  async connect(): Promise<Session> {
+    const session = await (this.#session ?? this.#reconnect());
+    // One that has crashed, or lost its store to another tab, is restored.
+    return this.run.live.value ? session : this.#reconnect();
   }
 
   /** Lets go of the session. The journal stays as it is. */

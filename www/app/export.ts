@@ -38,7 +38,7 @@ export async function exportHtml(conductor: Conductor): Promise<void> {
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src data: 'wasm-unsafe-eval'; img-src data:; font-src data:">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src data: 'wasm-unsafe-eval'; img-src data:">
 <title>Ripieno</title>
 <script type="application/json" id="run">${data}</script>
 <script defer src="data:text/javascript;base64,${await response.text()}"></script>

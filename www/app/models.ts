@@ -57,7 +57,7 @@ export interface ModelChoice {
   /** `scripted`, `in-page`, `remote` or a key of `PRESETS`. */
   provider: string;
   api: Api;
-  /** The endpoint, or the session server. */
+  /** The endpoint, the session server or the in-page model's file. */
   baseUrl: string;
   /** The model's name, or the remote session's id. */
   name: string;

@@ -15,7 +15,7 @@ const NOTES: Record<string, string> = {
   scripted:
     "A script writes the model’s words. The engine, the tools and their results are real. No key or network is needed.",
   "in-page":
-    "Granite 4.0 350M (378 MB, from Hugging Face) runs in this tab at a few tokens a second. It is downloaded once. Or pick a GGUF file of your own.",
+    "Granite 4.0 350M (378 MB, from Hugging Face) runs in this tab at a few tokens a second. It is downloaded once. Or give a GGUF model of your own.",
   remote: "The session runs on a Ripieno server, and goes on when this page is closed.",
 };
 
@@ -43,8 +43,8 @@ export function Settings({ workbench, onClose }: { workbench: Workbench; onClose
     const { api = "chat", baseUrl = "" } = PRESETS[next] ?? {};
     set({ provider: next, api, baseUrl, name: "", key: "", keepKey: false, small: next === "in-page" });
   };
-  const loadInPage = async (file: File | undefined): Promise<void> => {
-    setProgress({ phase: file ? "start" : "download", loaded: 0, total: 0 });
+  const loadInPage = async (source: File | { url: string } | undefined): Promise<void> => {
+    setProgress({ phase: source instanceof File ? "start" : "download", loaded: 0, total: 0 });
     try {
       const { loadInPageModel } = await import("ripieno/wllama");
       const wasmUrl = new URL("./wasm/wllama.wasm", import.meta.url);
@@ -52,7 +52,7 @@ export function Settings({ workbench, onClose }: { workbench: Workbench; onClose
         wasmUrl,
         onProgress: setProgress,
         signal: closed.signal,
-        ...(file && { source: file }),
+        ...(source && { source }),
       });
       await models.inPage.value?.unload();
       models.inPage.value = loaded;
@@ -62,8 +62,11 @@ export function Settings({ workbench, onClose }: { workbench: Workbench; onClose
   };
   const apply = async (fields: FormData): Promise<void> => {
     const file = fields.get("gguf");
+    const url = choice.baseUrl.trim();
     const picked = file instanceof File && file.name ? file : undefined;
-    if (provider === "in-page" && (picked || !models.inPage.value)) await loadInPage(picked);
+    const loaded = models.inPage.value && url === models.choice.value.baseUrl;
+    if (provider === "in-page" && (picked || !loaded))
+      await loadInPage(picked ?? (url ? { url } : undefined));
     await workbench.choose({
       ...choice,
       baseUrl: choice.baseUrl.trim(),
@@ -122,6 +125,8 @@ export function Settings({ workbench, onClose }: { workbench: Workbench; onClose
           )}
         </Field>
         {(preset?.note ?? NOTES[provider]) && <p class="hint">{preset?.note ?? NOTES[provider]}</p>}
+        {provider === "in-page" &&
+          text("GGUF URL (optional)", "baseUrl", "https://example.com/model.gguf", false)}
         {provider === "in-page" && (
           <Field label="GGUF file (optional)">
             {(id) => <input id={id} name="gguf" type="file" accept=".gguf" />}

@@ -3,7 +3,7 @@ import type { Limits } from "ripieno";
 import { indexedDbStores, memoryStores, type StoreSet } from "ripieno/stores";
 import { firstLesson, type Lesson, lessons } from "../lessons/lesson.ts";
 import { Run } from "../run/run.ts";
-import { latest } from "../run/search.ts";
+import { lastIndexUpTo, latest } from "../run/search.ts";
 import { sendPrompt } from "../views/composer.tsx";
 import { Conductor } from "./conductor.ts";
 import { type ModelChoice, Models } from "./models.ts";
@@ -102,10 +102,10 @@ export class Workbench {
     const { imported, remote, ...parent } = from.record.value;
     if (!parent.lesson) this.models.options();
     const { score, player, replay } = from.run;
-    const asked = latest(score.prompts, player.cursor.value);
-    const again = prompt !== asked?.item.text;
     let seq = player.cursor.value;
-    if (again && asked) while (seq > 0 && (score.event(seq)?.line ?? 0) >= asked.line) seq--;
+    const asked = latest(score.prompts, seq) ?? score.prompts[0];
+    const again = !asked || asked.seq > seq || prompt !== asked.item.text;
+    if (again && asked) seq = lastIndexUpTo(score.events, asked.line - 1, (event) => event.line) + 1;
 
     const siblings = this.records.value.filter(({ family }) => family === parent.family);
     const number = Math.max(0, ...siblings.map(({ branch }) => branch ?? 0)) + 1;
@@ -115,7 +115,7 @@ export class Workbench {
     await this.#stores.open(record.id).append(lines, 0);
     this.#save(record);
     const conductor = await this.open(record);
-    conductor.files = from.files;
+    conductor.folder = from.folder;
     if (again) {
       conductor.prompt.value = prompt;
       void sendPrompt(conductor.run, conductor, conductor.prompt);

@@ -26,6 +26,9 @@ export function clip(text: string, length: number): string {
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;
 }
 
+/** The start of a Markdown text, without its most common marks. */
+export const preview = (text: string): string => clip(text, 100).replace(/\*\*|`|#+ /g, "");
+
 export function nameOf(agent: Pick<AgentInfo, "nickname" | "path">): string {
   return agent.nickname || (agent.path === ROOT ? "Root" : agent.path);
 }

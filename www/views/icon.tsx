@@ -1,15 +1,12 @@
 import type { JSX } from "preact";
 
-const PATHS = {
+export const PATHS = {
   play: "M5 3l8 5-8 5z",
   pause: "M5.5 3.5v9M10.5 3.5v9",
   back: "M10 3.5 5.5 8l4.5 4.5",
   forward: "M6 3.5 10.5 8 6 12.5",
   start: "M4 3.5v9M12 3.5 7.5 8l4.5 4.5",
   end: "M12 3.5v9M4 3.5 8.5 8 4 12.5",
-  stop: "M4.5 4.5h7v7h-7z",
-  close: "M4 4l8 8M12 4l-8 8",
-  check: "M3.5 8.5l3 3 6-7",
   plus: "M8 3v10M3 8h10",
   send: "M8 13V3M4 7l4-4 4 4",
   mail: "M2.5 4h11v8h-11zM2.5 4.5 8 9l5.5-4.5",
@@ -19,16 +16,19 @@ const PATHS = {
   list: "M3 4h10M3 8h10M3 12h6",
   settings: "M2.5 5h11M2.5 11h11M6 3v4M10 9v4",
   theme: "M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11zv11",
-  bars: "M4 6v4M8 3.5v9M12 5v6",
-  tool: "M3.5 4.5 7 8l-3.5 3.5M9 12h4",
-  // A fermata: hold until told to go on.
-  hold: "M2.5 11a5.5 5.5 0 0 1 11 0M8 10.5v.5",
-  ask: "M5.5 6a2.5 2.5 0 1 1 3.7 2.2C8.4 8.6 8 9 8 9.7M8 12.5v.1",
-  retry: "M12.5 8a4.5 4.5 0 1 1-1.7-3.5M11.5 2v3h-3",
-  dots: "M4 8h.1M8 8h.1M12 8h.1",
-  squeeze: "M5 2.5l3 3 3-3M5 13.5l3-3 3 3M3.5 8h9",
-  dash: "M4.5 8h7",
-  ring: "M8 5a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
+  // The signs of agents. They use relative moves only, so that they can be drawn anywhere.
+  stop: "m4.5 4.5h7v7h-7z",
+  close: "m4 4 8 8m0-8-8 8",
+  check: "m3.5 8.5 3 3 6-7",
+  bars: "m4 6v4m4-6.5v9m4-7.5v6",
+  tool: "m3.5 4.5 3.5 3.5-3.5 3.5m5.5.5h4",
+  hold: "m2.5 11a5.5 5.5 0 0 1 11 0m-5.5-.5v.5",
+  ask: "m5.5 6a2.5 2.5 0 1 1 3.7 2.2c-.8.4-1.2.8-1.2 1.5m0 2.8v.1",
+  retry: "m12.5 8a4.5 4.5 0 1 1-1.7-3.5m.7-2.5v3h-3",
+  dots: "m4 8h.1m3.9 0h.1m3.9 0h.1",
+  squeeze: "m5 2.5 3 3 3-3m-6 11 3-3 3 3m-7.5-5.5h9",
+  dash: "m4.5 8h7",
+  ring: "m8 5a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
 };
 
 export type IconName = keyof typeof PATHS;

@@ -3,8 +3,10 @@ import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import remend from "remend";
 
-// The lexer is slow on some long texts, so past this a message is shown as it was written.
+// The lexer's time grows with the square of these, so past one a message is shown as it was written.
 const MAX_MARKDOWN_CHARS = 20_000;
+const MAX_MARKS_IN_BLOCK = 1000;
+const MAX_CELLS_IN_BLOCK = 10_000;
 const MAX_NESTING = 24;
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 
@@ -16,9 +18,15 @@ export function Markdown({ text, streaming }: { text: string; streaming?: boolea
   );
 }
 
+function isTooDense(block: string): boolean {
+  const lines = block.split("\n");
+  const columns = lines.reduce((most, line) => Math.max(most, line.split("|").length), 0);
+  return columns * lines.length > MAX_CELLS_IN_BLOCK || block.split(/[*_~]/).length > MAX_MARKS_IN_BLOCK;
+}
+
 function parse(text: string, streaming = false): ComponentChildren {
   const plain = <p class="plain">{text}</p>;
-  if (text.length > MAX_MARKDOWN_CHARS) return plain;
+  if (text.length > MAX_MARKDOWN_CHARS || text.split("\n\n").some(isTooDense)) return plain;
   try {
     return elements(Lexer.lex(streaming ? remend(text) : text), 0);
   } catch {

@@ -3,7 +3,7 @@ import type { Item } from "ripieno";
 import type { Run } from "../run/run.ts";
 import type { Lane } from "../run/score.ts";
 import { lastIndexUpTo, latest } from "../run/search.ts";
-import { clip, plural } from "../run/words.ts";
+import { plural, preview } from "../run/words.ts";
 import { Call, Entry, Fold } from "./entries.tsx";
 import { Markdown } from "./markdown.tsx";
 import { type Report, reportsIn } from "./reports.ts";
@@ -64,7 +64,7 @@ export function RowView({ row, run, path }: { row: Row; run: Run; path: string }
       const summary = (
         <>
           <b>{`${run.score.nameOf(from)} ${outcome === "errored" ? "failed" : "reports"}`}</b>
-          <span class="gist">{clip(text, 100).replace(/[*`#]/g, "")}</span>
+          <span class="gist">{preview(text)}</span>
         </>
       );
       return (

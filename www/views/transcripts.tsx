@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import type { AgentInfo, Op } from "ripieno";
 import type { Controls, Run } from "../run/run.ts";
 import { latest } from "../run/search.ts";
-import { clip, nameOf, ROOT } from "../run/words.ts";
+import { nameOf, preview, ROOT } from "../run/words.ts";
 import { Icon, IconButton } from "./icon.tsx";
 import { lookOf, Sign } from "./look.tsx";
 import type { ViewProps } from "./props.ts";
@@ -117,7 +117,7 @@ function Queue({ run, agent, seq }: { run: Run; agent: AgentInfo; seq: number })
         {mailbox.slice(0, MAIL_SHOWN).map((mail) => (
           <li key={mail.seq}>
             <b>{`${mail.kind === "result" ? "summary" : mail.kind}${mail.from ? ` from ${run.score.nameOf(mail.from)}` : ""}`}</b>{" "}
-            {clip(mail.text, 80)}
+            {preview(mail.text)}
           </li>
         ))}
       </ol>

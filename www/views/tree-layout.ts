@@ -60,7 +60,7 @@ export function layoutTree(agents: AgentInfo[], width: number, height: number): 
   const last = agents.length <= MOST_CHIPS ? "chip" : "dot";
   for (const density of ["card", "row", last] as const) {
     if (density !== last && leaves > 1 && leaves * SIZES[density].height > height) continue;
-    for (const zoom of new Set([largest, 1, SMALLEST_ZOOM[density]])) {
+    for (const zoom of new Set([largest, 1, 0.92, SMALLEST_ZOOM[density]])) {
       const layout = at(density, zoom);
       if (layout.height * zoom <= height || agents.length === 1) return layout;
     }

@@ -3,9 +3,10 @@ import { useMemo, useRef } from "preact/hooks";
 import type { AgentInfo } from "ripieno";
 import { latest } from "../run/search.ts";
 import { amount, clip, nameOf, plural, spent } from "../run/words.ts";
+import { Dots } from "./dots.tsx";
 import { Icon } from "./icon.tsx";
 import { Letters } from "./letters.tsx";
-import { lookOf, Sign } from "./look.tsx";
+import { type Look, lookOf, Sign } from "./look.tsx";
 import type { ViewProps } from "./props.ts";
 import { layoutTree, type Place } from "./tree-layout.ts";
 import { useSize } from "./use-size.ts";
@@ -38,6 +39,7 @@ export function Tree({ run, selection, options }: ViewProps): JSX.Element {
   const edges = { idle: "", done: "", busy: "", ghost: "" };
   const nodes: JSX.Element[] = [];
   const ghosts: JSX.Element[] = [];
+  const dots: [Look, Place][] = [];
   for (const [path, place] of size.width > 0 ? layout.places : []) {
     const agent = agents[place.index];
     if (!agent) {
@@ -49,8 +51,9 @@ export function Tree({ run, selection, options }: ViewProps): JSX.Element {
       );
       continue;
     }
-    edges[agent.status === "running" ? "busy" : lookOf(agent).tone === "done" ? "done" : "idle"] +=
-      place.edge;
+    const look = lookOf(agent);
+    if (place.density === "dot") dots.push([look, place]);
+    edges[agent.status === "running" ? "busy" : look.tone === "done" ? "done" : "idle"] += place.edge;
     const tool = agent.activity === "tool" ? latest(run.score.lane(path).calls, seq)?.tool : undefined;
     nodes.push(<Node key={path} agent={agent} place={place} tool={tool} selected={path === selected} />);
   }
@@ -83,6 +86,7 @@ export function Tree({ run, selection, options }: ViewProps): JSX.Element {
             {Object.entries(edges).map(([kind, path]) => (
               <path key={kind} class={`edge-${kind}`} d={path} />
             ))}
+            <Dots dots={dots} />
           </svg>
           {ghosts}
           <div
@@ -123,11 +127,12 @@ function Node({ agent, place, tool, selected }: NodeProps): JSX.Element {
     const label = [name, !tight && role, activity, model, spend, task, tight && role]
       .filter(Boolean)
       .join(", ");
+    const dot = place.density === "dot";
     const full = place.density === "card" || place.density === "row";
     return (
       <div
         role="treeitem"
-        class={`node ${place.density} is-${look.tone}`}
+        class={dot ? "node dot" : `node ${place.density} is-${look.tone}`}
         style={box(place)}
         data-path={agent.path}
         tabIndex={selected ? 0 : -1}
@@ -138,16 +143,16 @@ function Node({ agent, place, tool, selected }: NodeProps): JSX.Element {
           .filter(Boolean)
           .join("\n")}
       >
-        <Sign look={look} />
-        {place.density !== "dot" && <span class="name">{name}</span>}
+        {!dot && <Sign look={look} />}
+        {!dot && <span class="name">{name} </span>}
         {full && (
           <>
-            <span class="role">{!tight && role}</span>
+            <span class="role">{!tight && role} </span>
             <span class="foot">
-              <span class="activity">{activity}</span>
+              <span class="activity">{activity} </span>
               <span class="spend">
-                {model && <span class="model">{model}</span>}
-                {spend && <span>{spend}</span>}
+                {model && <span class="model">{model} </span>}
+                {spend && <span>{spend} </span>}
               </span>
             </span>
             <span class="task">{task}</span>

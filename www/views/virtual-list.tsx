@@ -17,7 +17,7 @@ const AT_END_PX = 40;
 export function VirtualList<Row>({ label, rows, render, rowHeight, followEnd }: Props<Row>): JSX.Element {
   const scroller = useRef<HTMLElement>(null);
   const reader = useRef({ follows: true, top: 0 });
-  const list = useVirtual(scroller, { count: rows.length, estimateSize: () => rowHeight, overscan: 8 });
+  const list = useVirtual(scroller, { count: rows.length, estimateSize: () => rowHeight, overscan: 4 });
   const height = list.getTotalSize();
   const items = list.getVirtualItems();
 
