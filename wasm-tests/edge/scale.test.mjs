@@ -41,6 +41,8 @@ test("100 sessions of 6 sub-agents run at once within 128 MB, while a third of t
   const leaves = ({ n }) => n % 3 === 0;
   for (const { session } of clients.filter(leaves)) await session.suspend();
   held.open();
+  await Promise.all([model.waitForRequests(100 * (2 + 2 * CHILDREN)), ...clients.map(({ run }) => run)]);
+  const peakOfRuns = peak;
 
   for (const client of clients) {
     const tag = `tag${client.n}`;
@@ -56,9 +58,11 @@ test("100 sessions of 6 sub-agents run at once within 128 MB, while a third of t
   t.diagnostic(
     `with 600 streams open: ${megabytes(atOnce.wasmBytes)} MB of wasm and ${megabytes(atOnce.jsBytes)} MB of JS`,
   );
-  t.diagnostic(`the highest sample, garbage included: ${megabytes(peak)} MB`);
+  t.diagnostic(
+    `with garbage, at most ${megabytes(peakOfRuns)} MB; then ${megabytes(peak)} MB over 200 reloads`,
+  );
   assert.equal(atOnce.instances, 100);
-  assert.ok(atOnce.bytes < 128e6);
+  assert.ok(Math.max(atOnce.bytes, peakOfRuns) < 128e6);
   assert.equal(model.requests.length, 100 * (2 + 2 * CHILDREN));
   assert.deepEqual(faults(worker), []);
 });
