@@ -15,8 +15,8 @@ use futures::{FutureExt, StreamExt};
 
 use crate::config::Config;
 use crate::engine::{Effect, JobResult, RequestOrder, Signal, Work};
-use crate::exchange::Exchange;
-use crate::host::Host;
+use crate::exchange::{self, Exchange};
+use crate::host::{ChunkSink, Host};
 use crate::session::{Shared, Sighting};
 use crate::wire::DeltaKind;
 
@@ -27,7 +27,7 @@ struct Driver<H> {
     config: Arc<Config>,
     shared: Arc<Shared>,
     new_tasks: RefCell<Vec<Task>>,
-    lanes_heard_at: Vec<Cell<u64>>,
+    lanes_heard_at: Vec<Rc<Cell<u64>>>,
     has_ended: Cell<bool>,
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn drive<H: Host>(host: H, shared: Arc<Shared>) -> impl Future<Output
     async move {
         let _guard = guard;
         let config = shared.engine().config.clone();
-        let lanes_heard_at = vec![Cell::new(0); config.models.len() + 1];
+        let lanes_heard_at = (0..=config.models.len()).map(|_| Rc::default()).collect();
         let new_tasks = RefCell::default();
         let driver =
             Rc::new(Driver { host, config, shared, new_tasks, lanes_heard_at, has_ended: Cell::new(false) });
@@ -171,15 +171,21 @@ impl<H: Host> Report<H> {
     }
 
     async fn request(self, order: Box<RequestOrder>) {
-        let Driver { host, config, shared, lanes_heard_at, .. } = &*self.driver;
-        let (agent, is_compaction) = (order.attempt.agent.clone(), order.attempt.compaction);
-        let mut on_delta = |kind: DeltaKind, text: &str| {
-            if !is_compaction {
-                shared.tell_readers(Sighting::Delta(&agent, kind, text));
-                let _ = catch_unwind(AssertUnwindSafe(|| host.on_delta(&agent, kind, text)));
-            }
-        };
-        let mut exchange = Exchange::new(config, &order, &lanes_heard_at[order.prepared.lane], &mut on_delta);
-        exchange.run(host, order, &|result| self.send(result)).await;
+        let driver = self.driver.clone();
+        let lane_heard_at = driver.lanes_heard_at[order.prepared.lane].clone();
+        let exchange = Rc::new(RefCell::new(Exchange::new(driver.config.clone(), &order, lane_heard_at)));
+        // A summary is not the agent's to say, so it has no writer.
+        let (fed, writer) =
+            (exchange.clone(), (!order.attempt.compaction).then(|| order.attempt.agent.clone()));
+        let sink = ChunkSink(Rc::new(move |bytes| {
+            let mut on_delta = |kind: DeltaKind, text: &str| {
+                if let Some(agent) = &writer {
+                    driver.shared.tell_readers(Sighting::Delta(agent, kind, text));
+                    let _ = catch_unwind(AssertUnwindSafe(|| driver.host.on_delta(agent, kind, text)));
+                }
+            };
+            fed.borrow_mut().push(bytes, driver.host.now(), &mut on_delta)
+        }));
+        exchange::run(&exchange, sink, &self.driver.host, order, &|result| self.send(result)).await;
     }
 }

@@ -1,8 +1,9 @@
 //! One attempt at a request, over the host's HTTP: credentials, the stream, and its idle time-out.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::future::{Future, poll_fn};
 use std::pin::pin;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
@@ -11,47 +12,82 @@ use futures::Stream;
 use crate::config::{Config, Credentials};
 use crate::cut::{join, replace};
 use crate::engine::{JobResult, Prepared, RequestError, RequestOrder};
-use crate::host::{Admission, Host, HttpEvent, HttpRequest};
+use crate::event::Name;
+use crate::host::{Admission, ChunkSink, Host, HttpEvent, HttpRequest};
 use crate::wire::{self, DeltaKind, Failure, FailureKind, Reader};
 
 /// How long a server has to close a stream after its last event. Reading to the end keeps the connection.
 const LINGER_MS: u64 = 1000;
 
-pub(crate) struct Exchange<'a> {
-    config: &'a Config,
+pub(crate) struct Exchange {
+    config: Arc<Config>,
     prepared: Arc<Prepared>,
-    /// The model's own credentials, and any that the host gave in their place.
-    own: &'a Credentials,
+    endpoint: Option<Name>,
+    /// What the host gave in place of the model's own credentials.
     given: Option<Credentials>,
-    on_delta: &'a mut dyn FnMut(DeltaKind, &str),
     /// When this request, and when any on its lane, last heard from the server.
     heard_at: u64,
-    lane_heard_at: &'a Cell<u64>,
+    lane_heard_at: Rc<Cell<u64>>,
     reader: Option<Reader>,
     is_accepted: bool,
     /// Set once there is nothing more to read: whether the stream is still open, or why it failed.
     end: Option<Result<bool, Failure>>,
 }
 
-// Only `run` and `accept` are on the path of each chunk. Hosts optimise a hot function whole, so the rest
-// is kept out of line.
-impl<'a> Exchange<'a> {
+/// Carries the exchange out, and calls `done` once, as soon as the outcome is known. `sink` feeds it.
+pub(crate) async fn run<H: Host>(
+    exchange: &RefCell<Exchange>,
+    sink: ChunkSink,
+    host: &H,
+    order: Box<RequestOrder>,
+    done: &dyn Fn(JobResult),
+) {
+    let admission = host.admit(&order.attempt).await;
+    let Some(request) = exchange.borrow_mut().request(order, admission, done) else { return };
+    let mut timer_ends = exchange.borrow_mut().hear(host.now());
+    let mut stream = pin!(host.fetch_into(request, sink.clone()));
+    let idle_ms = exchange.borrow().config.retry.idle_timeout_ms;
+    let mut timer = pin!(host.sleep(idle_ms));
+    let mut lingers = false;
+    poll_fn(|context| {
+        loop {
+            match stream.as_mut().poll_next(context) {
+                Poll::Ready(Some(HttpEvent::Chunk(bytes))) => drop(sink.push(&bytes)),
+                Poll::Ready(_) if lingers => return Poll::Ready(()),
+                Poll::Ready(event) => exchange.borrow_mut().accept(event, host.now()),
+                Poll::Pending => {
+                    ready!(timer.as_mut().poll(context));
+                    if lingers {
+                        return Poll::Ready(());
+                    }
+                    let now = host.now().max(timer_ends);
+                    timer_ends = exchange.borrow_mut().check_silence(now);
+                    timer.set(host.sleep(timer_ends.saturating_sub(now)));
+                }
+            }
+            if exchange.borrow().end.is_some() {
+                lingers = exchange.borrow_mut().report(done);
+                if !lingers {
+                    return Poll::Ready(());
+                }
+                timer.set(host.sleep(LINGER_MS));
+            }
+        }
+    })
+    .await;
+}
+
+// Only `push` is on the path of each chunk. Hosts optimise a hot function whole, so the rest stays out of line.
+impl Exchange {
     #[inline(never)]
-    pub fn new(
-        config: &'a Config,
-        order: &RequestOrder,
-        lane_heard_at: &'a Cell<u64>,
-        on_delta: &'a mut dyn FnMut(DeltaKind, &str),
-    ) -> Exchange<'a> {
-        let own = &config.model_at(order.attempt.endpoint.as_deref()).unwrap_or(&config.model).credentials;
-        let prepared = order.prepared.clone();
+    pub fn new(config: Arc<Config>, order: &RequestOrder, lane_heard_at: Rc<Cell<u64>>) -> Exchange {
+        let (prepared, endpoint) = (order.prepared.clone(), order.attempt.endpoint.clone());
         let (given, reader, end) = (None, None, None);
         Exchange {
             config,
             prepared,
-            own,
+            endpoint,
             given,
-            on_delta,
             heard_at: 0,
             lane_heard_at,
             reader,
@@ -60,43 +96,18 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Calls `done` once, as soon as the outcome is known.
-    pub async fn run<H: Host>(&mut self, host: &H, order: Box<RequestOrder>, done: &dyn Fn(JobResult)) {
-        let admission = host.admit(&order.attempt).await;
-        let Some(request) = self.request(order, admission, done) else { return };
-        let idle_ms = self.config.retry.idle_timeout_ms;
-        let mut stream = pin!(host.fetch(request));
-        let mut timer = pin!(host.sleep(idle_ms));
-        self.heard_at = host.now();
-        let mut timer_ends = self.heard_at.saturating_add(idle_ms);
-        let mut lingers = false;
-        poll_fn(|context| {
-            loop {
-                if let Poll::Ready(event) = stream.as_mut().poll_next(context) {
-                    if lingers && !matches!(event, Some(HttpEvent::Chunk(_))) {
-                        return Poll::Ready(());
-                    } else if !lingers {
-                        self.accept(event, host.now());
-                    }
-                } else {
-                    ready!(timer.as_mut().poll(context));
-                    if lingers {
-                        return Poll::Ready(());
-                    }
-                    let now = host.now().max(timer_ends);
-                    timer_ends = self.check_silence(now);
-                    timer.set(host.sleep(timer_ends.saturating_sub(now)));
-                }
-                if self.end.is_some() {
-                    lingers = self.report(done);
-                    if !lingers {
-                        return Poll::Ready(());
-                    }
-                    timer.set(host.sleep(LINGER_MS));
-                }
-            }
-        })
-        .await;
+    fn own_credentials(&self) -> &Credentials {
+        &self.config.model_at(self.endpoint.as_deref()).unwrap_or(&self.config.model).credentials
+    }
+
+    fn credentials(&self) -> &Credentials {
+        self.given.as_ref().unwrap_or_else(|| self.own_credentials())
+    }
+
+    /// Starts the silence anew, and says when it would become too long.
+    fn hear(&mut self, now: u64) -> u64 {
+        self.heard_at = now;
+        now.saturating_add(self.config.retry.idle_timeout_ms)
     }
 
     #[inline(never)]
@@ -110,7 +121,7 @@ impl<'a> Exchange<'a> {
         let checked = match admission {
             Admission::Allowed(given) => {
                 self.given = given;
-                self.given.as_ref().unwrap_or(self.own).check()
+                self.credentials().check()
             }
             Admission::Failed(why) => Err(join(&["`beforeRequest`, `apiKey` or `headers` failed: ", &why])),
             Admission::Denied(reason) => {
@@ -124,7 +135,7 @@ impl<'a> Exchange<'a> {
             return None;
         }
         let RequestOrder { prepared, attempt, body } = *order;
-        let credentials = self.given.as_ref().unwrap_or(self.own);
+        let credentials = self.credentials();
         let mut headers = wire::headers(
             prepared.profile.api,
             &prepared.endpoint,
@@ -141,21 +152,25 @@ impl<'a> Exchange<'a> {
         Some(HttpRequest { url: prepared.endpoint.url.clone(), headers, body, attempt })
     }
 
+    /// Reads the body's next bytes, and says whether it needs more.
     #[inline(always)]
-    fn accept(&mut self, event: Option<HttpEvent>, now: u64) {
+    pub fn push(&mut self, bytes: &[u8], now: u64, on_delta: &mut dyn FnMut(DeltaKind, &str)) -> bool {
         self.heard_at = now;
         self.lane_heard_at.set(now);
-        match (event, &mut self.reader) {
-            (Some(HttpEvent::Chunk(bytes)), Some(reader)) => match reader.push(&bytes, self.on_delta) {
+        if let (Some(reader), None) = (&mut self.reader, &self.end) {
+            match reader.push(bytes, on_delta) {
                 Ok(()) if !reader.is_done() => {}
                 pushed => self.end = Some(pushed.map(|()| true)),
-            },
-            (event, _) => self.accept_other(event),
+            }
         }
+        self.end.is_none()
     }
 
+    /// Takes anything but a chunk.
     #[inline(never)]
-    fn accept_other(&mut self, event: Option<HttpEvent>) {
+    fn accept(&mut self, event: Option<HttpEvent>, now: u64) {
+        self.hear(now);
+        self.lane_heard_at.set(now);
         match event {
             Some(HttpEvent::Head(head)) => {
                 self.is_accepted = head.status < 300;
@@ -209,7 +224,7 @@ impl<'a> Exchange<'a> {
         for pair in endpoint.url.split('?').nth(1).unwrap_or_default().split('&') {
             redact(message, pair.split('=').nth(1).unwrap_or(pair), 8);
         }
-        for credentials in [self.own, self.given.as_ref().unwrap_or(self.own)] {
+        for credentials in [self.own_credentials(), self.credentials()] {
             redact(message, credentials.key().unwrap_or_default(), 4);
             for (_, value) in &credentials.headers {
                 // The secret in "Bearer abc" is the last word.

@@ -1,6 +1,7 @@
 //! The core's only way out.
 
 use std::future::{Future, ready};
+use std::rc::Rc;
 
 use futures::Stream;
 
@@ -18,6 +19,12 @@ use crate::wire::{Body, DeltaKind, Head};
 pub trait Host: 'static {
     /// POSTs a request, and yields its head, then its body.
     fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent>;
+
+    /// Like `fetch`, for a host whose bytes come by callback. After the head it may hand them straight to
+    /// `sink`, which saves waking a task for each chunk.
+    fn fetch_into(&self, request: HttpRequest, _sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
+        self.fetch(request)
+    }
 
     /// Runs a tool. An error becomes the call's output.
     fn tool(&self, call: &ToolCall) -> impl Future<Output = Result<Vec<Part>, String>>;
@@ -80,6 +87,20 @@ pub enum HttpEvent {
     Chunk(Vec<u8>),
     /// The connection could not be made, or broke.
     Failed(String),
+}
+
+/// Takes a response's bytes. It must not be used once its stream has been dropped.
+#[derive(Clone)]
+pub struct ChunkSink(pub(crate) Rc<Feed>);
+
+type Feed = dyn Fn(&[u8]) -> bool;
+
+impl ChunkSink {
+    /// Reads the next bytes. If it returns false, the stream must yield a chunk, which may be empty.
+    #[inline(always)]
+    pub fn push(&self, bytes: &[u8]) -> bool {
+        (self.0)(bytes)
+    }
 }
 
 /// One attempt at a request.

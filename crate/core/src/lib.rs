@@ -36,7 +36,7 @@ pub use config::{OnFull, Prompts, Retry, Role, Tool};
 pub use engine::built_in_nicknames;
 pub use error::{Error, ErrorCode};
 pub use event::{Event, EventKind, Mail, MailKind, Name, Purpose, Refusal, Settings, Spawn};
-pub use host::{Admission, Attempt, Host, HttpEvent, HttpRequest, ToolCall};
+pub use host::{Admission, Attempt, ChunkSink, Host, HttpEvent, HttpRequest, ToolCall};
 pub use item::{Item, ItemKind, Opaque, Part, Usage};
 pub use journal::{JOURNAL_VERSION, Replay};
 pub use json::{JsonError, JsonValue, write_json};

@@ -6,7 +6,8 @@ use futures::Stream;
 use futures::stream::poll_fn;
 use ripieno::wire::{DeltaKind, HEAD_FIELDS, Head};
 use ripieno::{
-    Admission, Attempt, Credentials, Event, Host, HttpEvent, HttpRequest, JsonValue, Part, ToolCall,
+    Admission, Attempt, ChunkSink, Credentials, Event, Host, HttpEvent, HttpRequest, JsonValue, Part,
+    ToolCall,
 };
 
 use crate::operations::{Operation, Signal};
@@ -20,7 +21,7 @@ pub struct JsHost {
 }
 
 fn order(kind: &str, fields: &[(&str, &dyn Json)]) -> Operation {
-    let operation = Operation::open(None);
+    let operation = Operation::open(None, None);
     outbox::order(kind, operation.id, fields);
     operation
 }
@@ -56,31 +57,39 @@ impl JsHost {
     }
 }
 
-impl Host for JsHost {
-    #[inline(never)]
-    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
-        let HttpRequest { url, headers, body, attempt } = request;
-        let mut operation = Operation::open(Some(body));
-        let fields: [(&str, &dyn Json); 7] = [
-            ("endpoint", &attempt.endpoint),
-            ("url", &url),
-            ("headers", &headers),
-            ("agent", &attempt.agent),
-            ("step", &attempt.step),
-            ("attempt", &attempt.number),
-            ("compaction", &attempt.compaction),
-        ];
-        outbox::order("fetch", operation.id, &fields);
-        poll_fn(move |context| {
-            let (signal, payload) = ready!(operation.poll(context));
-            operation.is_over = matches!(signal, Signal::Done | Signal::Failed);
-            Poll::Ready(match signal {
-                Signal::Chunk => Some(HttpEvent::Chunk(payload)),
-                Signal::Other => Some(HttpEvent::Head(read_head(crate::text(&payload)))),
-                Signal::Failed => Some(HttpEvent::Failed(crate::text(&payload).into())),
-                Signal::Done => None,
-            })
+#[inline(never)]
+fn fetch(request: HttpRequest, sink: Option<ChunkSink>) -> impl Stream<Item = HttpEvent> {
+    let HttpRequest { url, headers, body, attempt } = request;
+    let mut operation = Operation::open(Some(body), sink);
+    let fields: [(&str, &dyn Json); 7] = [
+        ("endpoint", &attempt.endpoint),
+        ("url", &url),
+        ("headers", &headers),
+        ("agent", &attempt.agent),
+        ("step", &attempt.step),
+        ("attempt", &attempt.number),
+        ("compaction", &attempt.compaction),
+    ];
+    outbox::order("fetch", operation.id, &fields);
+    poll_fn(move |context| {
+        let (signal, payload) = ready!(operation.poll(context));
+        operation.is_over = matches!(signal, Signal::Done | Signal::Failed);
+        Poll::Ready(match signal {
+            Signal::ReadEnough => Some(HttpEvent::Chunk(payload)),
+            Signal::Other => Some(HttpEvent::Head(read_head(crate::text(&payload)))),
+            Signal::Failed => Some(HttpEvent::Failed(crate::text(&payload).into())),
+            Signal::Done => None,
         })
+    })
+}
+
+impl Host for JsHost {
+    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
+        fetch(request, None)
+    }
+
+    fn fetch_into(&self, request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
+        fetch(request, Some(sink))
     }
 
     async fn tool(&self, call: &ToolCall) -> Result<Vec<Part>, String> {
@@ -130,7 +139,7 @@ impl Host for JsHost {
     }
 
     async fn append(&self, lines: &[String], stored: u64) -> Result<(), String> {
-        let operation = Operation::open(None);
+        let operation = Operation::open(None, None);
         outbox::append(operation.id, stored, lines);
         settled(operation).await.map(drop)
     }

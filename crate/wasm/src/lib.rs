@@ -117,9 +117,13 @@ pub fn signal(id: u32, signal: u8, payload: Vec<u8>) {
 
 /// The next bytes of the response to order `id`.
 #[wasm_bindgen]
-pub fn chunk(id: u32, bytes: Vec<u8>) {
-    operations::deliver(id, Signal::Chunk, bytes);
-    executor::run();
+pub fn chunk(id: u32, bytes: &[u8]) {
+    if operations::feed(id, bytes) {
+        outbox::flush();
+    } else {
+        operations::deliver(id, Signal::ReadEnough, Vec::new());
+        executor::run();
+    }
 }
 
 /// Whether order `id` has not been cancelled.

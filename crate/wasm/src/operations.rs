@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+use ripieno::ChunkSink;
 use ripieno::wire::Body;
 
 use crate::outbox;
@@ -16,7 +17,8 @@ pub enum Signal {
     Failed,
     /// The other good outcome: parts from a tool, "needs approval", a denial, or a response's head.
     Other,
-    Chunk,
+    /// The sink has had all that it needs.
+    ReadEnough,
 }
 
 impl Signal {
@@ -35,6 +37,7 @@ struct Inbox {
     signal: Cell<Option<(Signal, Vec<u8>)>>,
     waker: Cell<Option<Waker>>,
     body: Cell<Option<Box<Body>>>,
+    sink: Option<ChunkSink>,
 }
 
 thread_local! {
@@ -59,6 +62,12 @@ pub fn take_body(id: u32) -> Option<Box<Body>> {
     with_inbox(id, |inbox| inbox.body.take())?
 }
 
+/// Reads a chunk of the response to order `id`, and says whether that needs more.
+#[inline(always)]
+pub fn feed(id: u32, bytes: &[u8]) -> bool {
+    with_inbox(id, |inbox| inbox.sink.as_ref().is_some_and(|sink| sink.push(bytes))).unwrap_or(true)
+}
+
 pub fn deliver(id: u32, signal: Signal, payload: Vec<u8>) {
     with_inbox(id, |inbox| {
         inbox.signal.set(Some((signal, payload)));
@@ -74,10 +83,10 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub fn open(body: Option<Body>) -> Operation {
+    pub fn open(body: Option<Body>, sink: Option<ChunkSink>) -> Operation {
         let id = LAST_ID.get() + 1;
         LAST_ID.set(id);
-        let inbox = Rc::new(Inbox { body: Cell::new(body.map(Box::new)), ..Inbox::default() });
+        let inbox = Rc::new(Inbox { body: Cell::new(body.map(Box::new)), sink, ..Inbox::default() });
         OPEN.with_borrow_mut(|open| open.push((id, inbox.clone())));
         Operation { id, inbox, is_over: false }
     }
