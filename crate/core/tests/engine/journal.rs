@@ -106,6 +106,21 @@ fn a_replay_shows_any_moment_in_any_order() {
     assert_eq!(replay.request(u32::MAX).unwrap_err().code, ErrorCode::NotFound);
 }
 
+#[test]
+fn a_task_whose_end_is_missing_does_not_leave_its_parent_waiting() {
+    let script = || [calls([spawn("a"), wait()]), say("Done.")];
+    let mut first = Tree::default().root(script());
+    first.run("Go.");
+    let mut lines = first.store();
+    lines.truncate(lines.iter().position(|line| line.contains("task_finished")).unwrap() + 1);
+    let mut last = parse(&lines.pop().unwrap());
+    let events = last["events"].as_array_mut().unwrap();
+    events.truncate(events.iter().position(|event| event["type"] == "task_finished").unwrap());
+    lines.push(last.to_string());
+
+    assert_eq!(Tree::on_store(json!({}), &lines).unwrap().root(script()).resume(), "Done.");
+}
+
 /// Pointers to every value inside `value`.
 fn places(value: &Value, at: String, found: &mut Vec<String>) {
     match value {
@@ -190,6 +205,10 @@ fn open_and_resume(lines: &[String]) -> bool {
             {
                 break;
             }
+        }
+        // A retry may have been put off for centuries, which is a wait and not a hang.
+        if tree.world.next_deadline().is_some() {
+            tree.stop();
         }
         drop(tree.finish(call));
     }

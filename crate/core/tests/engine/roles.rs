@@ -147,6 +147,17 @@ fn an_explorer_and_its_children_cannot_write() {
 }
 
 #[test]
+fn a_read_only_agent_cannot_have_a_sibling_write_for_it() {
+    let mut tree = Tree::default()
+        .root([calls([spawn("writer"), wait(), as_role("reader", "explorer"), wait()]), say("Done.")])
+        .script("/root/reader", [calls([follow_up("/root/writer", "Write it.")]), say("Tried.")]);
+    tree.run("Go.");
+
+    assert_has(&tree.outputs("/root/reader")[0], "read-only");
+    assert_eq!(tree.requests("/root/writer").len(), 1);
+}
+
+#[test]
 fn root_tools_limit_the_root_and_not_its_children() {
     let mut tree = Tree::new(json!({"rootTools": ["lookup"]}))
         .root([calls([tool("write", "Written."), spawn("a"), wait()]), say("Done.")])

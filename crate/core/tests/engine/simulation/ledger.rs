@@ -46,6 +46,9 @@ pub struct Account {
     pub halted: bool,
     pub closed: bool,
     last_message: Option<usize>,
+    is_reviewing: bool,
+    /// Its task has had a response outside a review, which no review replaces.
+    has_worked: bool,
     /// Mail and results by the event that queued them, each with its mark.
     pub queued: BTreeMap<u32, (MailKind, Option<usize>)>,
     /// The marks delivered since its transcript was last cut.
@@ -214,6 +217,7 @@ impl Ledger {
             EventKind::TurnStarted { purpose } => {
                 assert!(self.run_is_open && !account.in_turn && !account.closed, "out of place: {event:?}");
                 (account.in_turn, account.holds_slot) = (true, !is_root);
+                account.is_reviewing = *purpose == Purpose::Review;
                 if *purpose != Purpose::Compaction {
                     assert!(!account.halted, "stop means stop, but {event:?}");
                     account.open_task();
@@ -249,7 +253,9 @@ impl Ledger {
                 self.tokens += usage.input - usage.cached_input + usage.output;
                 if error.is_none() && !is_compaction {
                     account.responses += 1;
-                    if let Some(message) = Item::message_in(items) {
+                    account.has_worked |= !account.is_reviewing;
+                    let counts = !account.is_reviewing || !account.has_worked;
+                    if let Some(message) = Item::message_in(items).filter(|_| counts) {
                         account.last_message = marks_in(&message.decode()).next();
                     }
                 }
@@ -293,7 +299,7 @@ impl Account {
     fn open_task(&mut self) {
         self.halted = false;
         if !std::mem::replace(&mut self.has_task, true) {
-            (self.reports, self.last_message) = (!self.from_code, None);
+            (self.reports, self.last_message, self.has_worked) = (!self.from_code, None, false);
         }
     }
 }

@@ -18,8 +18,13 @@ use run::Simulation;
 
 const DEFAULT_SEEDS: Range<u64> = 0..200;
 
-/// Each of these once found a fault. They replay it only as long as the simulation draws the same numbers.
-const PAST_FAILURES: &[u64] = &[];
+/// Each of these once found a fault. A change to what the simulation or the engine does can send a seed down
+/// another path, so every such fault also has a story of its own.
+const PAST_FAILURES: &[u64] = &[
+    5, 27, 266, 287, 437, 1220, 1293, 1362, 1379, 1428, 1532, 1752, 2202, 2393, 2579, 2833, 3463, 4160, 4199,
+    4302, 4547, 4650, 4724, 4755, 4817, 4872, 5218, 5528, 5583, 5609, 6024, 6123, 6234, 6239, 6560, 6683,
+    6747, 7064, 7511, 7925, 8540, 8634, 8990, 9032, 9729, 9768,
+];
 
 /// How often each kind of thing happened.
 type Tally = BTreeMap<&'static str, u64>;
