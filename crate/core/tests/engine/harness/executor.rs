@@ -94,8 +94,8 @@ fn watchdog() {
             let thread = thread.lock().unwrap();
             if thread.polling_since.is_some_and(|since| since.elapsed() > PATIENCE) {
                 // `eprintln!` would be captured, and lost with the process.
-                writeln!(std::io::stderr(), "\n{}: the session's future never returned", thread.label)
-                    .unwrap();
+                let _ =
+                    writeln!(std::io::stderr(), "\n{}: the session's future never returned", thread.label);
                 std::process::exit(101);
             }
         }
