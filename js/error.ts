@@ -17,11 +17,12 @@ export class RipienoError extends Error {
 /** Words for anything thrown, with its cause: that is where Node's `fetch` names the problem. */
 export function describe(thrown: unknown): string {
   try {
-    if (!(thrown instanceof Error))
-      return typeof thrown === "string" ? thrown : String(JSON.stringify(thrown));
-    const cause = thrown.cause as { message?: string; code?: string } | undefined;
+    if (typeof thrown !== "object") return String(thrown);
+    // An error from a frame or a `vm` context is no instance of this realm's class.
+    if (!(thrown instanceof Error || (thrown && "stack" in thrown))) return JSON.stringify(thrown);
+    const { name, message, cause } = thrown as Error & { cause?: { message?: string; code?: string } };
     const detail = cause?.message || cause?.code;
-    return detail ? `${thrown.message} (${detail})` : thrown.message || thrown.name;
+    return detail ? `${message} (${detail})` : message || name;
   } catch {
     return "an error that cannot be shown";
   }

@@ -1,3 +1,4 @@
+import { toJson } from "./core/config.ts";
 import { Instance, utf8 } from "./core/instance.ts";
 import { StateCache } from "./core/state-cache.ts";
 import { RipienoError } from "./error.ts";
@@ -29,7 +30,10 @@ export interface Replay {
 /** Opens a journal: its lines, or the text of a saved file. */
 export async function replay(lines: string | Iterable<string> | AsyncIterable<string>): Promise<Replay> {
   const instance = await Instance.create();
-  await instance.load(typeof lines === "string" ? [lines] : lines);
+  // Anything but a collection is taken for one line, which is then refused unless it is text.
+  const isMany =
+    typeof lines === "object" && lines && (Symbol.iterator in lines || Symbol.asyncIterator in lines);
+  await instance.load(isMany ? lines : [lines as string]);
   const states = new StateCache(instance);
   const lastSeq = (): number => instance.call((wasm) => wasm.last_seq());
   const checked = (seq: number): number => {
@@ -43,8 +47,8 @@ export async function replay(lines: string | Iterable<string> | AsyncIterable<st
     at: (seq) => states.at(checked(seq)),
     request: (seq) => instance.query("request", checked(seq)),
     branch: (seq) => memoryStore(instance.lines(checked(seq))),
-    transcript: (agent, seq = lastSeq()) => instance.query("transcript", checked(seq), agent),
-    mailbox: (agent, seq = lastSeq()) => instance.query("mailbox", checked(seq), agent),
+    transcript: (agent, seq = lastSeq()) => instance.query("transcript", checked(seq), String(agent)),
+    mailbox: (agent, seq = lastSeq()) => instance.query("mailbox", checked(seq), String(agent)),
     events(after = 0) {
       const events: StoredEvent[] = [];
       for (const end = lastSeq(); after + events.length < end; ) {
@@ -53,7 +57,11 @@ export async function replay(lines: string | Iterable<string> | AsyncIterable<st
       return events;
     },
     journal: () => instance.lines(lastSeq()),
-    extend: (events) => instance.ask((wasm) => wasm.extend(utf8(JSON.stringify(events)))),
+    extend(events) {
+      // Outside the call, where an exception would count as a trap.
+      const json = utf8(toJson(events, "invalid_journal"));
+      instance.ask((wasm) => wasm.extend(json));
+    },
     nicknames: () => instance.query("nicknames", 0),
   };
 }

@@ -30,14 +30,19 @@ export type SchemaOutput<S, Otherwise = unknown> = S extends {
     : Otherwise
   : Otherwise;
 
-export function isStandard(schema: Schema | undefined): schema is StandardSchema {
-  return schema?.["~standard"] !== undefined;
+export function isStandard(schema: unknown): schema is StandardSchema {
+  return (schema as Partial<StandardSchema> | undefined)?.["~standard"] !== undefined;
 }
 
 /** The schema as a model reads it. `owner` names it in an error. */
 export function toJsonSchema(schema: Schema | undefined, owner: string): JsonSchema | undefined {
-  if (!isStandard(schema)) return schema;
   try {
+    if (!isStandard(schema)) {
+      // A bare `{ city: z.string() }` would be a JSON Schema that accepts anything.
+      const isShape = typeof schema?.type !== "string" && Object.values(schema ?? {}).some(isStandard);
+      if (isShape) throw "wrap its fields, as in z.object({...})";
+      return schema;
+    }
     const converter = schema["~standard"].jsonSchema;
     if (!converter) throw "its library has no Standard JSON Schema (zod has from 4.2)";
     const { $schema: _, ...rest } = converter.input({ target: "draft-2020-12" });

@@ -6,7 +6,7 @@ import { StateCache } from "./core/state-cache.ts";
 import { describe, RipienoError } from "./error.ts";
 import type { Answer, SessionState } from "./generated/types.ts";
 import type { SessionOptions } from "./options.ts";
-import { isStandard, type Schema, toJsonSchema, validate } from "./schema.ts";
+import { isStandard, type Schema, type StandardSchema, toJsonSchema, validate } from "./schema.ts";
 import type { RunResult, Session } from "./session-types.ts";
 import type { Store } from "./store.ts";
 import type { ToolLog } from "./tool.ts";
@@ -14,7 +14,9 @@ import type { ToolLog } from "./tool.ts";
 const ROOT = "/root";
 
 /** Starts a session, or restores the one in `options.store`. Either way nothing runs until it is asked to. */
-export async function createSession(options: SessionOptions): Promise<Session> {
+export async function createSession(given: SessionOptions): Promise<Session> {
+  // The caller may go on to change its object for another session, with another store or key.
+  const options = { ...given };
   const config = utf8(configJson(options));
   const instance = await Instance.create();
   const stored = options.store ? await restore(instance, options.store) : -1;
@@ -26,7 +28,7 @@ export async function createSession(options: SessionOptions): Promise<Session> {
   runtime.emitted = restored;
   const session = sessionOn(runtime);
   const log: ToolLog = {
-    read: (name) => instance.query("tool_state", lastSeq(instance), name),
+    read: (name) => instance.query("tool_state", lastSeq(instance), String(name)),
     write: (name, data, agent = ROOT) => runtime.command(`tool_state:${name}`, agent, data ?? null),
     get closed() {
       return runtime.ended;
@@ -64,8 +66,20 @@ function sessionOn(runtime: Runtime): Session {
   const states = new StateCache(instance);
   const state = (): SessionState => states.at(lastSeq(instance));
   const end = async (verb: string): Promise<void> => {
-    // A crashed session has already let go of everything.
-    if (!instance.crash) await runtime.command(verb, ROOT);
+    await runtime.command(verb, ROOT).catch((error: RipienoError) => {
+      // Otherwise the session has ended or crashed, and so has let go of everything.
+      if (error.code === "store_error") throw error;
+    });
+  };
+  /** For each agent, the Standard Schema of every call that waits for its answer. */
+  const awaited = new Map<string, StandardSchema[]>();
+  const changeAwaited = (agent: string, change: (schemas: StandardSchema[]) => void): void => {
+    const schemas = awaited.get(agent) ?? [];
+    change(schemas);
+    awaited.set(agent, schemas);
+    const latest = schemas.at(-1);
+    if (latest) runtime.outputSchemas.set(agent, latest);
+    else runtime.outputSchemas.delete(agent);
   };
 
   /** Waits for an agent's answer, with its schema and its signal in force meanwhile. */
@@ -79,21 +93,19 @@ function sessionOn(runtime: Runtime): Session {
     const stop = (): void => void runtime.command("stop", agent).catch(() => {});
     if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
-    if (isStandard(schema)) runtime.outputSchemas.set(agent, schema);
-    try {
-      const result = await runtime.command<Answer>(verb, agent, input);
-      if (isStandard(schema)) {
-        result.output = await validate(schema, result.output).catch((cause: unknown) => {
-          throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, {
-            cause,
-          });
-        });
-      }
-      return result as RunResult<Output>;
-    } finally {
+    const standard = isStandard(schema) && schema;
+    if (standard) changeAwaited(agent, (schemas) => schemas.push(standard));
+    // Both end with the reply: the next run may begin while this answer is still being validated.
+    const result = await runtime.command<Answer>(verb, agent, input).finally(() => {
       signal?.removeEventListener("abort", stop);
-      if (schema && runtime.outputSchemas.get(agent) === schema) runtime.outputSchemas.delete(agent);
+      if (standard) changeAwaited(agent, (schemas) => schemas.splice(schemas.lastIndexOf(standard), 1));
+    });
+    if (standard) {
+      result.output = await validate(standard, result.output).catch((cause: unknown) => {
+        throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, { cause });
+      });
     }
+    return result as RunResult<Output>;
   }
 
   const session: Omit<Session, typeof Symbol.asyncDispose> = {

@@ -1,3 +1,4 @@
+import { RipienoError } from "../error.ts";
 import type { StoredEvent } from "../generated/types.ts";
 import type { EventsOptions, SessionEvent } from "../session-types.ts";
 
@@ -21,6 +22,7 @@ export function eventFeed(
 ): AsyncIterableIterator<SessionEvent> {
   const { signal, maxBuffered = 1_000_000 } = options;
   let seen = options.after ?? 0;
+  if (!Number.isInteger(seen)) throw new RipienoError("invalid_input", "`after` must be a whole number");
   let ready: SessionEvent[] = [];
   let readyAt = 0;
   let live: SessionEvent[] = [];

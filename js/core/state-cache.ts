@@ -9,6 +9,8 @@ type Changes = Omit<SessionState, "agents" | "approvals" | "limits"> &
 export class StateCache {
   readonly #instance: Instance;
   #state: SessionState | undefined;
+  /** Never handed out, as a caller may sort what it gets. */
+  readonly #agents: AgentInfo[] = [];
 
   constructor(instance: Instance) {
     this.#instance = instance;
@@ -19,8 +21,8 @@ export class StateCache {
     if (last?.seq === seq) return last;
     const since = last && last.seq < seq ? last.seq : 0;
     const { agents: changed, count, ...rest } = this.#instance.query<Changes>("changes", seq, `${since}`);
-    const agents = last && changed.length === 0 ? last.agents : (last?.agents.slice(0, count) ?? []);
-    for (const [index, agent] of changed) agents[index] = agent;
+    for (const [index, agent] of changed) this.#agents[index] = agent;
+    const agents = last && changed.length === 0 ? last.agents : this.#agents.slice(0, count);
     this.#state = { ...last, ...rest, agents } as SessionState;
     return this.#state;
   }

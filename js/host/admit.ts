@@ -18,7 +18,7 @@ export async function admit(
   const options = modelAt(runtime.options, endpoint);
   const given = (await ask(options.headers)) ?? {};
   const headers: Record<string, string> = {};
-  for (const [name, value] of given instanceof Headers ? given : Object.entries(given)) {
+  for (const [name, value] of Symbol.iterator in given ? given : Object.entries(given)) {
     headers[name] = await ask(value);
   }
   runtime.settle(id, DONE, JSON.stringify({ apiKey: await ask(options.apiKey), headers }));

@@ -37,7 +37,20 @@ export async function runTool(runtime: Runtime, order: ToolOrder): Promise<void>
   const output = await tool.execute(args, context);
   if (output instanceof ToolContent)
     return runtime.settle(id, OTHER, JSON.stringify({ items: output.parts }));
-  const text = typeof output === "string" ? output : (JSON.stringify(output) ?? "");
   // The core cuts at `maxBytes`. This only spares its memory what it would drop.
-  runtime.settle(id, DONE, text.slice(0, order.maxBytes + 2));
+  runtime.settle(id, DONE, asText(output).slice(0, order.maxBytes + 2));
+}
+
+function asText(output: unknown): string {
+  if (typeof output === "string") return output;
+  try {
+    const json = JSON.stringify(output) ?? "";
+    const kind = json === "{}" && Object.prototype.toString.call(output);
+    // A Map, a Response or an Error would read as an empty result.
+    if (kind && kind !== "[object Object]") throw kind;
+    return json;
+  } catch (error) {
+    // A model that took this for the call's failure might repeat its effects.
+    throw `The tool ran, but its result is not JSON: ${describe(error)}`;
+  }
 }
