@@ -2,6 +2,7 @@
 // A filter is `rust`, `bindings`, or part of the path of a wasm-tests/**/*.test.mjs file.
 import { parseArgs } from "node:util";
 import { build } from "./lib/build.mjs";
+import { wholeWorkspace } from "./lib/cargo.mjs";
 import { findTests, nodeTest } from "./lib/node-test.mjs";
 import { main, run, runSteps } from "./lib/run.mjs";
 import { ensureRust, ensureTestRunner, ensureTestTools } from "./lib/setup.mjs";
@@ -15,7 +16,7 @@ const paths = positionals.filter((filter) => filter !== "rust" && filter !== "bi
 const wanted = (suite) => positionals.length === 0 || positionals.includes(suite);
 
 function testRust() {
-  return run("cargo", ["test", "--workspace", "--all-features", "--no-fail-fast", "--quiet"]);
+  return run("cargo", ["test", ...wholeWorkspace, "--no-fail-fast", "--quiet"]);
 }
 
 async function testBindings() {
