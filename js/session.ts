@@ -96,10 +96,17 @@ function sessionOn(runtime: Runtime): Session {
     const standard = isStandard(schema) && schema;
     if (standard) changeAwaited(agent, (schemas) => schemas.push(standard));
     // Both end with the reply: the next run may begin while this answer is still being validated.
-    const result = await runtime.command<Answer>(verb, agent, input).finally(() => {
-      signal?.removeEventListener("abort", stop);
-      if (standard) changeAwaited(agent, (schemas) => schemas.splice(schemas.lastIndexOf(standard), 1));
-    });
+    const result = await runtime
+      .command<Answer>(verb, agent, input)
+      .catch((error: RipienoError) => {
+        // It tells a time-out from a click on Stop.
+        if (signal?.aborted) error.cause ??= signal.reason;
+        throw error;
+      })
+      .finally(() => {
+        signal?.removeEventListener("abort", stop);
+        if (standard) changeAwaited(agent, (schemas) => schemas.splice(schemas.lastIndexOf(standard), 1));
+      });
     if (standard) {
       result.output = await validate(standard, result.output).catch((cause: unknown) => {
         throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, { cause });

@@ -132,8 +132,8 @@ test("a signal stops the whole tree, and the session goes on", async (t) => {
   const streaming = next(session, "text_delta", "/root/b");
   const ended = failure(session.run("Go.", { signal: controller.signal }), "interrupted");
   await streaming;
-  controller.abort();
-  await ended;
+  controller.abort("Too slow");
+  assert.equal((await ended).cause, "Too slow");
   assert.deepEqual(
     session.agents().map(({ status }) => status),
     ["interrupted", "interrupted", "interrupted"],
