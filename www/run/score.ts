@@ -118,7 +118,8 @@ export class Score {
   }
 
   add(event: StoredEvent): void {
-    const gap = event.time - (this.events.at(-1)?.time ?? event.time);
+    // The time that a session waited for its first input is no part of the run.
+    const gap = this.gate.length > 0 ? event.time - (this.events.at(-1)?.time ?? 0) : 0;
     const now = this.duration + Math.min(Math.max(gap, SHORTEST_GAP_MS), LONGEST_GAP_MS);
     this.events.push(event);
     this.#clock.push(now);
