@@ -27,7 +27,7 @@ export interface ModelOptions {
   headers?: Asked<Record<string, Asked<string>> | Headers>;
   /** Without it, an `apiKey` in a web page is refused: every visitor could read it. */
   dangerouslyAllowBrowser?: boolean;
-  /** Replaces the global `fetch`. `init.body` is a `Uint8Array` of JSON. */
+  /** Replaces the global `fetch`. `init.body` is a `Uint8Array` of JSON, and `init.headers` a plain object. */
   fetch?: (url: string, init: RequestInit, origin: RequestOrigin) => Promise<Response>;
   /** In tokens. Transcripts are compacted at 90% of it. Default 272,000. */
   contextWindow?: number;

@@ -1,4 +1,4 @@
-import { describe, type RipienoError } from "../error.ts";
+import { describe, RipienoError } from "../error.ts";
 import type { StoredEvent } from "../generated/types.ts";
 import { admit } from "../host/admit.ts";
 import { fetchModel } from "../host/fetch.ts";
@@ -33,6 +33,7 @@ export class Runtime {
   readonly #replies: Map<number, (outcome: Outcome<unknown>) => void> = new Map();
   #lastCommand = 0;
   #draining = false;
+  #storeFailure: RipienoError | undefined;
 
   constructor(instance: Instance, options: SessionOptions) {
     this.instance = instance;
@@ -40,7 +41,7 @@ export class Runtime {
   }
 
   get failure(): RipienoError | undefined {
-    return this.instance.crash;
+    return this.instance.crash ?? this.#storeFailure;
   }
 
   stored(after: number, upTo: number): StoredEvent[] {
@@ -79,12 +80,14 @@ export class Runtime {
     this.signal(id, signal, text);
   }
 
-  /** The path of every streamed byte, kept apart from the orders so that it stays small. */
-  feed(id: number, agent: string, chunk: Uint8Array): void {
+  /** Feeds in a response's next bytes, or its end. It is kept apart from the orders so that it stays small. */
+  feed(id: number, agent: string, chunk: Uint8Array | undefined): void {
     const { instance } = this;
     instance.streaming = agent;
     try {
-      if (!instance.crash) instance.wasm.chunk(id, chunk);
+      if (instance.crash) return;
+      if (chunk) instance.wasm.chunk(id, chunk);
+      else instance.wasm.signal(id, DONE, NOTHING);
     } catch (cause) {
       instance.trapped(cause);
     }
@@ -149,7 +152,10 @@ export class Runtime {
       const timer = setTimeout(() => this.settle(id, DONE), Math.min(order.ms, MAX_TIMER_MS));
       this.cancels.set(id, { abort: () => clearTimeout(timer) });
     } else {
-      this.#perform(order).catch((error: unknown) => this.settle(id, FAILED, describe(error)));
+      this.#perform(order).catch((error: unknown) => {
+        if (order.order === "append") this.#storeFailure = new RipienoError("store_error", describe(error));
+        this.settle(id, FAILED, describe(error));
+      });
     }
   }
 

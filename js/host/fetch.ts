@@ -1,4 +1,4 @@
-import { DONE, type FetchOrder, OTHER } from "../core/messages.ts";
+import { type FetchOrder, OTHER } from "../core/messages.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { ModelOptions, SessionOptions } from "../options.ts";
 
@@ -24,8 +24,9 @@ function send(runtime: Runtime, order: FetchOrder, signal: AbortSignal): Promise
   // Called as a plain function: a browser's `fetch` refuses any other `this`.
   const { fetch = globalThis.fetch } = modelAt(runtime.options, order.endpoint);
   const body = runtime.instance.call((wasm) => wasm.body(order.id)) as Uint8Array<ArrayBuffer>;
+  const headers = Object.fromEntries(order.headers);
   // A redirect would take the key to wherever it points.
-  const init: RequestInit = { method: "POST", headers: order.headers, body, signal, redirect: "manual" };
+  const init: RequestInit = { method: "POST", headers, body, signal, redirect: "manual" };
   const { agent, step, attempt, compaction } = order;
   return fetch(order.url, init, { agent, step, attempt, compaction });
 }
@@ -53,5 +54,6 @@ async function pump(runtime: Runtime, id: number, agent: string, exchange: Excha
     runtime.feed(id, agent, value);
   }
 
-  runtime.settle(id, DONE);
+  runtime.cancels.delete(id);
+  runtime.feed(id, agent, undefined);
 }

@@ -1,5 +1,7 @@
 //! Shortening text to fit a limit.
 
+use crate::strings::join;
+
 /// The first `chars` characters.
 pub(crate) fn first_chars(text: &str, chars: u64) -> &str {
     let chars = usize::try_from(chars).unwrap_or(usize::MAX);
@@ -18,7 +20,7 @@ pub(crate) fn first_bytes(text: &str, bytes: u64) -> &str {
 /// At most `chars` characters, with an ellipsis if there were more.
 pub(crate) fn abridge(text: &str, chars: u64) -> String {
     let kept = first_chars(text, chars);
-    [kept, if kept.len() < text.len() { "…" } else { "" }].concat()
+    join(&[kept, if kept.len() < text.len() { "…" } else { "" }])
 }
 
 /// The largest cap, up to `most`, under which the lengths add up to no more than `total`. Short texts
@@ -34,33 +36,4 @@ pub(crate) fn fair_cap(lengths: &[u64], most: u64, total: u64) -> u64 {
         }
     }
     fits
-}
-
-/// Appends each of `parts`.
-#[inline(never)]
-pub(crate) fn append(out: &mut String, parts: &[&str]) {
-    for part in parts {
-        out.push_str(part);
-    }
-}
-
-/// `parts` as one string.
-#[inline(never)]
-pub(crate) fn join(parts: &[&str]) -> String {
-    let mut text = String::new();
-    append(&mut text, parts);
-    text
-}
-
-/// `text` with each `from`, which is not empty, made `to`. The standard search is a kilobyte larger.
-pub(crate) fn replace(mut text: &str, from: &str, to: &str) -> String {
-    let mut replaced = String::new();
-    let first = from.as_bytes()[0];
-    while let Some(at) =
-        text.as_bytes().windows(from.len()).position(|part| part[0] == first && part == from.as_bytes())
-    {
-        append(&mut replaced, &[&text[..at], to]);
-        text = &text[at + from.len()..];
-    }
-    replaced + text
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::cut::{fair_cap, first_bytes};
 use crate::item::{Item, ItemKind};
 use crate::state::Transcript;
+use crate::strings::append;
 
 /// A generous allowance for each item's label.
 const LABEL_BYTES: u64 = 24;
@@ -39,7 +40,7 @@ fn digest(transcript: &Transcript, bytes: u64) -> String {
         let name = item.name.as_ref().map_or("", |name| name.escaped());
         let space = if name.is_empty() { "" } else { " " };
         let mark = if shown.len() < text.len() { "… (cut)" } else { "" };
-        digest.extend(["[", item.kind.as_str(), space, name, "]\n", shown, mark, "\n\n"]);
+        append(&mut digest, &["[", item.kind.as_str(), space, name, "]\n", shown, mark, "\n\n"]);
     }
     digest + "Summarise the record above."
 }

@@ -10,10 +10,10 @@ use std::task::{Poll, ready};
 use futures::Stream;
 
 use crate::config::{Config, Credentials};
-use crate::cut::{join, replace};
 use crate::engine::{JobResult, Prepared, RequestError, RequestOrder};
 use crate::event::Name;
 use crate::host::{Admission, ChunkSink, Host, HttpEvent, HttpRequest};
+use crate::strings::{join, replace};
 use crate::wire::{self, DeltaKind, Failure, FailureKind, Reader};
 
 /// How long a server has to close a stream after its last event. Reading to the end keeps the connection.
@@ -54,6 +54,7 @@ pub(crate) async fn run<H: Host>(
             match stream.as_mut().poll_next(context) {
                 Poll::Ready(Some(HttpEvent::Chunk(bytes))) => drop(sink.push(&bytes)),
                 Poll::Ready(_) if lingers => return Poll::Ready(()),
+                Poll::Ready(None) if !(sink.0)(None) => {}
                 Poll::Ready(event) => exchange.borrow_mut().accept(event, host.now()),
                 Poll::Pending => {
                     ready!(timer.as_mut().poll(context));
@@ -152,15 +153,24 @@ impl Exchange {
         Some(HttpRequest { url: prepared.endpoint.url.clone(), headers, body, attempt })
     }
 
-    /// Reads the body's next bytes, and says whether it needs more.
+    /// Reads the body's next bytes, or its end, and says whether it needs more.
     #[inline(always)]
-    pub fn push(&mut self, bytes: &[u8], now: u64, on_delta: &mut dyn FnMut(DeltaKind, &str)) -> bool {
+    pub fn push(
+        &mut self,
+        bytes: Option<&[u8]>,
+        now: u64,
+        on_delta: &mut dyn FnMut(DeltaKind, &str),
+    ) -> bool {
         self.heard_at = now;
         self.lane_heard_at.set(now);
         if let (Some(reader), None) = (&mut self.reader, &self.end) {
-            match reader.push(bytes, on_delta) {
-                Ok(()) if !reader.is_done() => {}
-                pushed => self.end = Some(pushed.map(|()| true)),
+            let read = match bytes {
+                Some(bytes) => reader.push(bytes, on_delta),
+                None => reader.end(on_delta),
+            };
+            match read {
+                Ok(()) if bytes.is_some() && !reader.is_done() => {}
+                read => self.end = Some(read.map(|()| bytes.is_some())),
             }
         }
         self.end.is_none()

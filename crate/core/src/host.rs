@@ -93,13 +93,14 @@ pub enum HttpEvent {
 #[derive(Clone)]
 pub struct ChunkSink(pub(crate) Rc<Feed>);
 
-type Feed = dyn Fn(&[u8]) -> bool;
+/// `None` is the body's end.
+type Feed = dyn Fn(Option<&[u8]>) -> bool;
 
 impl ChunkSink {
     /// Reads the next bytes. If it returns false, the stream must yield a chunk, which may be empty.
     #[inline(always)]
     pub fn push(&self, bytes: &[u8]) -> bool {
-        (self.0)(bytes)
+        (self.0)(Some(bytes))
     }
 }
 

@@ -27,6 +27,7 @@ mod schema;
 mod session;
 mod state;
 mod status;
+mod strings;
 mod text;
 mod view;
 pub mod wire;

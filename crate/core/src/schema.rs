@@ -2,6 +2,7 @@
 //! ignored. A full validator would be several times the size of the whole core.
 
 use crate::json::{Fields, Json, into_string};
+use crate::strings::join;
 
 const MAX_DEPTH: u32 = 128;
 
@@ -101,7 +102,7 @@ impl<'a> Checker<'a> {
                         ("additionalProperties", None) if !has_patterns => rule,
                         _ => continue,
                     };
-                    self.check(schema, field, &[at, ".", &name].concat())?;
+                    self.check(schema, field, &join(&[at, ".", &name]))?;
                 }
                 true
             }

@@ -25,7 +25,7 @@ pub struct Text(Arc<str>);
 impl Text {
     /// Takes the inside of a JSON string literal, such as a stream's deltas joined.
     pub(crate) fn from_escaped(escaped: &str) -> Text {
-        Text::from_literal(&crate::cut::join(&["\"", escaped, "\""]))
+        Text::from_literal(&crate::strings::join(&["\"", escaped, "\""]))
     }
 
     /// Takes a string literal that has been scanned.

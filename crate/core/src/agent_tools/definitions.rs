@@ -4,6 +4,7 @@ use crate::config::{AgentTool, Config, ForkTurns};
 use crate::json::{JsonValue, quote};
 use crate::names::Named;
 use crate::profile::ToolDefinition;
+use crate::strings::append;
 
 pub(super) const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 pub(super) const TIERS: &[&str] = &["auto", "default", "flex", "priority"];
@@ -98,7 +99,7 @@ fn spawn_description(config: &Config) -> String {
     }
     text.push_str(" Roles, for agent_type:");
     for (name, role) in &config.roles {
-        text.extend(["\n- ", name, ": ", role.description.as_deref().unwrap_or("No description.")]);
+        append(&mut text, &["\n- ", name, ": ", role.description.as_deref().unwrap_or("No description.")]);
         let fork = role.fork_turns.map(fork_word);
         for (setting, value) in [
             ("model", role.model.as_deref()),
@@ -107,7 +108,7 @@ fn spawn_description(config: &Config) -> String {
             ("fork_turns", fork.as_deref()),
         ] {
             if let Some(value) = value {
-                text.extend([" Its ", setting, " is ", value, " and cannot be changed."]);
+                append(&mut text, &[" Its ", setting, " is ", value, " and cannot be changed."]);
             }
         }
     }
@@ -126,17 +127,20 @@ fn spawn_properties(config: &Config) -> String {
     let mut json =
         String::from(r#""message":{"type":"string","description":"The task, complete in itself."},"#);
     if config.is_v1() {
-        json.extend([
-            ITEMS,
-            r#","fork_context":{"type":"boolean","description":"Let it see this conversation."}"#,
-        ]);
+        append(
+            &mut json,
+            &[ITEMS, r#","fork_context":{"type":"boolean","description":"Let it see this conversation."}"#],
+        );
     } else {
-        json.extend([
-            r#""task_name":{"type":"string","description":"Optional. Only a-z, 0-9 and _."},"#,
-            r#""fork_turns":{"type":"string","description":"Optional. How much of this conversation it sees: all, none or a number of turns. Default "#,
-            &fork_word(config.fork_turns),
-            r#"."}"#,
-        ]);
+        append(
+            &mut json,
+            &[
+                r#""task_name":{"type":"string","description":"Optional. Only a-z, 0-9 and _."},"#,
+                r#""fork_turns":{"type":"string","description":"Optional. How much of this conversation it sees: all, none or a number of turns. Default "#,
+                &fork_word(config.fork_turns),
+                r#"."}"#,
+            ],
+        );
     }
     if !config.hide_spawn_settings {
         let roles: Vec<&str> = config.roles.iter().map(|(name, _)| &**name).collect();
@@ -150,15 +154,10 @@ fn spawn_properties(config: &Config) -> String {
             let choices: Vec<String> = choices.iter().map(|choice| quote(choice)).collect();
             let advice =
                 if name == "agent_type" { "" } else { r#""description":"Only if the user asks for it.","# };
-            json.extend([
-                ",\"",
-                name,
-                r#"":{"type":"string","#,
-                advice,
-                r#""enum":["#,
-                &choices.join(","),
-                "]}",
-            ]);
+            append(
+                &mut json,
+                &[",\"", name, r#"":{"type":"string","#, advice, r#""enum":["#, &choices.join(","), "]}"],
+            );
         }
     }
     json

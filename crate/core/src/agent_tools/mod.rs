@@ -13,6 +13,7 @@ use crate::item::{Item, ItemKind, Part};
 use crate::json::ObjectReader;
 use crate::json::{JsonValue, quote};
 use crate::state::ROOT;
+use crate::strings::{append, join};
 use crate::text::Text;
 
 /// Carries out a call. The output is `None` for a wait, which the engine ends later; an error is for the model.
@@ -63,7 +64,7 @@ impl Invocation<'_> {
     fn setting(&mut self, key: &str, choices: &[&str]) -> Option<Name> {
         let value = self.optional(key)?;
         if !choices.contains(&&*value) {
-            self.arguments.reject(key, &["must be one of ", &choices.join(", ")].concat());
+            self.arguments.reject(key, &join(&["must be one of ", &choices.join(", ")]));
         }
         Some(value)
     }
@@ -78,7 +79,7 @@ impl Invocation<'_> {
     /// An id, a path, a path below the caller, or a nickname.
     fn resolve(&self, target: &str) -> Result<usize, String> {
         let state = self.engine.state();
-        let below = || state.find(&[&self.engine.agent(self.caller).path, "/", target].concat());
+        let below = || state.find(&join(&[&self.engine.agent(self.caller).path, "/", target]));
         let found = state.find(target).or_else(below).or_else(|| state.by_nickname.get(target).copied());
         found.ok_or_else(|| {
             format!("Agent `{}` was not found. Use what spawn_agent returned.", abridge(target, 200))
@@ -183,14 +184,14 @@ impl Invocation<'_> {
         };
         let spawned = engine.spawn(caller, task, &order).map_err(for_model)?;
         let agent = engine.agent(spawned.index);
-        let mut output = [r#"{"agent_id":"#, &quote(&agent.id)].concat();
+        let mut output = join(&[r#"{"agent_id":"#, &quote(&agent.id)]);
         if !v1 {
-            output.extend([r#","task_name":"#, &quote(&agent.path)]);
+            append(&mut output, &[r#","task_name":"#, &quote(&agent.path)]);
         }
-        output.extend([r#","nickname":"#, &quote(agent.nickname.as_deref().unwrap_or_default())]);
+        append(&mut output, &[r#","nickname":"#, &quote(agent.nickname.as_deref().unwrap_or_default())]);
         if !spawned.overridden.is_empty() {
             let lost = spawned.overridden.join(", ");
-            output.extend([r#","ignored":"Its role sets "#, &lost, r#", which cannot be changed.""#]);
+            append(&mut output, &[r#","ignored":"Its role sets "#, &lost, r#", which cannot be changed.""#]);
         }
         if !v1 && engine.config.agent_tools.has(AgentTool::WaitAgent) {
             output.push_str(r#","next":"Spawn any others, then call wait_agent to get the results.""#);

@@ -33,7 +33,7 @@ impl ForkTurns {
         if word.eq_ignore_ascii_case("none") {
             return Some(ForkTurns::None);
         }
-        let turns = word.parse().ok().filter(|turns| *turns > 0);
+        let turns = crate::strings::whole_number(word).filter(|turns| *turns > 0);
         if turns.is_none() {
             object.reject(key, r#"must be "all", "none" or a positive whole number"#);
         }

@@ -141,8 +141,23 @@ impl Engine {
     }
 
     fn run(&mut self, request: RunRequest) -> Result<Handled, Error> {
+        let task = &self.agent(ROOT).task;
+        let differs =
+            |schema: Option<&JsonValue>| request.output.is_some() && request.output.as_ref() != schema;
         if let Some(&run) = request.id.as_ref().and_then(|id| self.state().run_by_id.get(id)) {
+            let seen = &self.state().runs[run];
+            let is_untyped = if seen.finished {
+                seen.output.is_none() && seen.error.is_none()
+            } else {
+                task.schema.is_none()
+            };
+            if is_untyped && differs(None) {
+                return Err(invalid("The run with that `id` was started without `output`. Use another id."));
+            }
             return self.join_run(run);
+        }
+        if task.open && task.schema.is_some() && differs(task.schema.as_ref()) {
+            return Err(invalid("A run with another `output` is in progress. Wait for it first."));
         }
         let item = self.input(ItemKind::User, request.items, request.output.as_ref())?;
         let trace = request.trace.map(Arc::new);

@@ -42,7 +42,7 @@ pub(crate) fn mail_from(state: &State, from: usize, to: usize, kind: MailKind, c
 
 /// JSON inside a tag that nothing in it can close.
 fn tagged(tag: &str, json: &str) -> String {
-    format!("<{tag}>\n{}\n</{tag}>", crate::cut::replace(json, "<", "\\u003c"))
+    format!("<{tag}>\n{}\n</{tag}>", crate::strings::replace(json, "<", "\\u003c"))
 }
 
 pub(super) fn status_json(status: &Status) -> String {

@@ -212,6 +212,8 @@ impl Engine {
         self.record_options();
         for index in 0..self.live.len() {
             self.restart_lost_request(index);
+            // No line that this engine wrote ends with such a task open, but an edited journal may.
+            self.finish_quiet_tasks(index);
             self.touch(index);
         }
         self.commit();

@@ -9,9 +9,10 @@ use crate::event::EventKind;
 use crate::item::{Item, ItemKind};
 use crate::json::JsonValue;
 use crate::schema;
+use crate::strings::join;
 
 pub(super) fn instruction(schema: &JsonValue) -> String {
-    [crate::state::OUTPUT_NOTE, schema.source()].concat()
+    join(&[crate::state::OUTPUT_NOTE, schema.source()])
 }
 
 /// The answer as JSON, also when the model put it in a code block.

@@ -6,13 +6,14 @@ use crate::event::EventKind;
 use crate::item::{Item, ItemKind};
 use crate::state::{ROOT, Stage};
 use crate::status::Outcome;
+use crate::strings::join;
 
 const ABORTED_NOTE: &str =
     "<turn_aborted>The last turn was cut short on purpose, and may be half done.</turn_aborted>";
 
 /// `how` completes "The work was ...".
 pub(crate) fn interruption(how: &str) -> Error {
-    Error::new(ErrorCode::Interrupted, &["The work was ", how, "."].concat())
+    Error::new(ErrorCode::Interrupted, &join(&["The work was ", how, "."]))
 }
 
 impl Engine {

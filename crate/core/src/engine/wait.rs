@@ -5,6 +5,7 @@ use crate::event::{EventKind, MailKind};
 use crate::item::{Item, ItemKind};
 use crate::json::quote;
 use crate::state::{Letter, ROOT};
+use crate::strings::{append, join};
 
 /// Shorter time-outs only make a model poll.
 const MIN_TIMEOUT_MS: u64 = 10_000;
@@ -101,7 +102,7 @@ impl Engine {
         for report in &reports {
             unreported[report.child] -= 1;
             if unreported[report.child] == 0 && !self.agent(report.child).tally.awaited {
-                latest.push([&quote(self.address(report.child)), ":", &report.status].concat());
+                latest.push(join(&[&quote(self.address(report.child)), ":", &report.status]));
             } else {
                 earlier.push(report.to_json(self));
             }
@@ -117,7 +118,7 @@ impl Engine {
             (r#","already_reported":["#, nothing_new, "]"),
         ] {
             if !entries.is_empty() {
-                output.extend([opening, &entries.join(","), closing]);
+                append(&mut output, &[opening, &entries.join(","), closing]);
             }
         }
         output + "}"

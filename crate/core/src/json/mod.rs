@@ -90,7 +90,11 @@ impl<'a> Json<'a> {
     }
 
     pub fn bool(self) -> Option<bool> {
-        self.source().parse().ok()
+        match self.0.as_bytes() {
+            [b't', ..] => Some(true),
+            [b'f', ..] => Some(false),
+            _ => None,
+        }
     }
 
     /// Exact for whole numbers below 2^53, and else within a few units of the last place.
@@ -162,7 +166,7 @@ impl<'a> Json<'a> {
 
     /// An object's fields, or none for any other value.
     pub fn fields(self) -> Fields<'a> {
-        let mut fields = Vec::new();
+        let mut fields = Vec::with_capacity(8);
         if self.is_object() {
             let _ = pick::walk(self.0, MAX_STORED_DEPTH, 1, &mut |_, key, value| fields.push((key, value)));
         }
@@ -177,7 +181,8 @@ pub(crate) fn rows(text: &str, depth: usize) -> Result<(Fields<'_>, Vec<Fields<'
         if level > depth {
             row.push((key, value));
         } else if level == depth {
-            rows.push(Fields(std::mem::take(&mut row)));
+            rows.push(Fields(row.clone()));
+            row.clear();
         } else {
             top.push((key, value));
         }

@@ -7,20 +7,21 @@
 use std::borrow::Cow;
 
 use crate::event::Name;
-use crate::json::{Fields, Json, JsonValue, quote};
+use crate::json::{Fields, Json, JsonValue};
 use crate::names::Named;
+use crate::strings::join;
 use crate::text::Text;
 
 #[derive(Default)]
 pub(crate) struct ObjectReader<'a> {
-    fields: Vec<(Cow<'a, str>, Json<'a>)>,
+    /// A field that has been taken is left as `null`.
+    fields: Vec<(Json<'a>, Json<'a>)>,
     problem: Option<String>,
 }
 
 impl<'a> ObjectReader<'a> {
     pub fn new(fields: Fields<'a>) -> ObjectReader<'a> {
-        let fields = fields.0.into_iter().map(|(key, value)| (key.string().unwrap_or_default(), value));
-        ObjectReader { fields: fields.collect(), problem: None }
+        ObjectReader { fields: fields.0, problem: None }
     }
 
     pub fn parse(text: &'a str) -> Result<ObjectReader<'a>, String> {
@@ -35,24 +36,24 @@ impl<'a> ObjectReader<'a> {
     pub fn finish(mut self) -> Result<(), String> {
         // A misspelt field explains a missing one better than the reverse.
         if let Some((key, _)) = self.fields.iter().find(|(_, value)| !value.is_null()) {
-            let also = self.problem.map(|problem| format!(", and `{problem}")).unwrap_or_default();
-            self.problem = Some(format!("{key}` is unknown{also}"));
+            let also = self.problem.map(|problem| join(&[", and `", &problem])).unwrap_or_default();
+            self.problem = Some(join(&[key.word(), "` is unknown", &also]));
         }
         self.finish_ignoring_rest()
     }
 
     pub fn finish_ignoring_rest(self) -> Result<(), String> {
-        self.problem.map_or(Ok(()), |problem| Err(format!("`{problem}")))
+        self.problem.map_or(Ok(()), |problem| Err(join(&["`", &problem])))
     }
 
     /// Notes that `key` is wrong, as in "`key` must be a string".
     pub fn reject(&mut self, key: &str, why: &str) {
-        self.problem.get_or_insert_with(|| format!("{key}` {why}"));
+        self.problem.get_or_insert_with(|| join(&[key, "` ", why]));
     }
 
     /// Notes that `key` is missing unless it is there to take.
     pub fn require(&mut self, key: &str) -> &mut Self {
-        if !self.fields.iter().any(|(name, value)| name == key && !value.is_null()) {
+        if self.find(key).is_none() {
             self.reject(key, "is required");
         }
         self
@@ -72,8 +73,22 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn take(&mut self, key: &str) -> Option<Json<'a>> {
-        let index = self.fields.iter().rposition(|(name, _)| name == key)?;
-        Some(self.fields.swap_remove(index).1).filter(|value| !value.is_null())
+        self.find(key).map(|value| std::mem::replace(value, Json::NULL))
+    }
+
+    /// Keys are compared as they are written: no known one has an escape.
+    #[inline(never)]
+    fn find(&mut self, key: &str) -> Option<&mut Json<'a>> {
+        for (name, value) in &mut self.fields {
+            if let [_, name @ .., _] = name.source().as_bytes()
+                && name.len() == key.len()
+                && name.iter().zip(key.as_bytes()).all(|(a, b)| a == b)
+                && !value.is_null()
+            {
+                return Some(value);
+            }
+        }
+        None
     }
 
     fn take_if(&mut self, key: &str, fits: fn(Json<'a>) -> bool, otherwise: &str) -> Option<Json<'a>> {
@@ -120,13 +135,14 @@ impl<'a> ObjectReader<'a> {
 
     /// Takes `key` only if it is `true`.
     pub fn take_true(&mut self, key: &str) -> bool {
-        self.fields.iter().any(|(name, value)| name == key && value.source() == "true") && self.flag(key)
+        self.find(key).is_some_and(|value| value.source() == "true") && self.flag(key)
     }
 
     pub fn count(&mut self, key: &str) -> Option<u64> {
         let value = self.take(key)?;
         let whole = || value.number().filter(|number| *number >= 0.0 && *number == number.floor());
-        let count = value.source().parse().ok().or_else(|| whole().map(|number| number as u64));
+        let count =
+            crate::strings::whole_number(value.source()).or_else(|| whole().map(|number| number as u64));
         if count.is_none() {
             self.reject(key, "must be a whole number, 0 or more");
         }
@@ -138,11 +154,10 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn choice(&mut self, key: &str, words: &[&str]) -> Option<usize> {
-        let word = self.take(key)?.string();
-        let index = words.iter().position(|known| word.as_deref() == Some(known));
+        let word = self.take(key)?.word();
+        let index = words.iter().position(|known| *known == word);
         if index.is_none() {
-            let words: Vec<String> = words.iter().map(|word| quote(word)).collect();
-            self.reject(key, &format!("must be one of {}", words.join(", ")));
+            self.reject(key, &join(&["must be one of \"", &words.join("\", \""), "\""]));
         }
         index
     }
@@ -189,7 +204,7 @@ impl<'a> ObjectReader<'a> {
 
     fn leave(&mut self, key: &str, inner: ObjectReader<'a>) {
         if let Err(problem) = inner.finish() {
-            self.problem.get_or_insert_with(|| format!("{key}.{}", &problem[1..]));
+            self.problem.get_or_insert_with(|| join(&[key, ".", &problem[1..]]));
         }
     }
 
@@ -202,14 +217,15 @@ impl<'a> ObjectReader<'a> {
         let mut entries = Vec::new();
         self.object(key, |map| {
             for (name, value) in map.take_rest() {
-                entries.push((Name::from(&*name), read(map, &name, value)));
+                if let Some(name) = name.string().filter(|_| !value.is_null()) {
+                    entries.push((Name::from(&*name), read(map, &name, value)));
+                }
             }
         });
         entries
     }
 
-    pub fn take_rest(&mut self) -> Vec<(Cow<'a, str>, Json<'a>)> {
-        self.fields.retain(|(_, value)| !value.is_null());
+    pub fn take_rest(&mut self) -> Vec<(Json<'a>, Json<'a>)> {
         std::mem::take(&mut self.fields)
     }
 }

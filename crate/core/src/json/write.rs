@@ -30,33 +30,9 @@ pub(crate) fn into_string(bytes: Vec<u8>) -> String {
 
 /// `text` as a JSON string literal.
 pub(crate) fn quote(text: &str) -> String {
-    let mut out = String::with_capacity(text.len() + text.len() / 8 + 2);
-    escape(text, &mut |part| out.push_str(part));
-    out
-}
-
-#[inline(never)]
-fn escape(mut text: &str, put: &mut dyn FnMut(&str)) {
-    const HEX: &str = "0123456789abcdef";
-    put("\"");
-    loop {
-        let rest = skip_plain(text.as_bytes());
-        let tail = rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | 0..0x20)).unwrap_or(rest.len());
-        let (plain, rest) = text.split_at(text.len() - rest.len() + tail);
-        put(plain);
-        match rest.as_bytes().first().map(|byte| usize::from(*byte)) {
-            None => return put("\""),
-            Some(0x22) => put("\\\""),
-            Some(0x5C) => put("\\\\"),
-            Some(0x0A) => put("\\n"),
-            Some(0x0D) => put("\\r"),
-            Some(0x09) => put("\\t"),
-            Some(code) => {
-                ["\\u00", &HEX[code >> 4..][..1], &HEX[code & 15..][..1]].into_iter().for_each(&mut *put)
-            }
-        }
-        text = &rest[1..];
-    }
+    let mut out = Vec::with_capacity(text.len() + text.len() / 8 + 2);
+    string(&mut out, text);
+    into_string(out)
 }
 
 #[inline(never)]
@@ -66,7 +42,31 @@ fn put(out: &mut Vec<u8>, bytes: &[u8]) {
 
 #[inline(never)]
 fn string(out: &mut Vec<u8>, text: &str) {
-    escape(text, &mut |part| put(out, part.as_bytes()));
+    let hex = |digit: u8| digit + if digit < 10 { b'0' } else { b'a' - 10 };
+    let mut rest = text.as_bytes();
+    out.push(b'"');
+    loop {
+        let after = skip_plain(rest);
+        let plain = &rest[..rest.len() - after.len()];
+        // In wasm a copy is a call to the host, which a few bytes are not worth.
+        if plain.len() < 8 {
+            plain.iter().for_each(|byte| out.push(*byte))
+        } else {
+            put(out, plain)
+        }
+        let Some((&byte, after)) = after.split_first() else { return out.push(b'"') };
+        rest = after;
+        if matches!(byte, b'"' | b'\\' | 0..0x20) {
+            out.push(b'\\');
+        }
+        match byte {
+            b'\n' => out.push(b'n'),
+            b'\r' => out.push(b'r'),
+            b'\t' => out.push(b't'),
+            0..0x20 => put(out, &[b'u', b'0', b'0', hex(byte >> 4), hex(byte & 15)]),
+            _ => out.push(byte),
+        }
+    }
 }
 
 #[inline(never)]

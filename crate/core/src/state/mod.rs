@@ -9,8 +9,9 @@ mod mailbox;
 mod moment;
 mod transcript;
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap as HashMap;
 
 pub(crate) use agent::{Agent, Attempt, Stage, Turn};
 pub(crate) use mailbox::Letter;
@@ -64,7 +65,7 @@ pub(crate) struct PendingApproval {
 impl Default for State {
     fn default() -> State {
         let root = Agent::new(ROOT_PATH.into(), Arc::default());
-        let mut by_target = HashMap::new();
+        let mut by_target = HashMap::default();
         by_target.insert(root.path.clone(), ROOT);
         State {
             seq: 0,
@@ -76,10 +77,10 @@ impl Default for State {
             approvals: Vec::new(),
             tools_approved_for_session: Vec::new(),
             by_target,
-            by_nickname: HashMap::new(),
-            by_key: HashMap::new(),
-            by_client_message_id: HashMap::new(),
-            run_by_id: HashMap::new(),
+            by_nickname: HashMap::default(),
+            by_key: HashMap::default(),
+            by_client_message_id: HashMap::default(),
+            run_by_id: HashMap::default(),
             slots_held: 0,
             tokens_in_flight: 0,
             bytes: 0,

@@ -60,6 +60,18 @@ pub fn label(kind: Kind, label: Json<'_>) -> u64 {
     if is_nothing(label) { 0 } else { hash(kind as u64, label.source()) }
 }
 
+impl Kind {
+    /// Gives `text` as a delta, if this is a kind that is shown.
+    #[inline(always)]
+    pub fn show(self, text: &str, on_delta: OnDelta<'_>) {
+        match self {
+            Kind::Text if !text.is_empty() => on_delta(DeltaKind::Text, text),
+            Kind::Reasoning if !text.is_empty() => on_delta(DeltaKind::Reasoning, text),
+            _ => {}
+        }
+    }
+}
+
 impl Draft {
     /// Adds a block and gives its position.
     pub fn open(&mut self, kind: Kind, place: u64) -> usize {
@@ -119,11 +131,7 @@ impl Draft {
         }
         let added = &block.text[start..];
         self.output_bytes += added.len();
-        match block.kind {
-            Kind::Text if !added.is_empty() => on_delta(DeltaKind::Text, added),
-            Kind::Reasoning if !added.is_empty() => on_delta(DeltaKind::Reasoning, added),
-            _ => {}
-        }
+        block.kind.show(added, on_delta);
     }
 
     /// Puts `fragments` in the place of a block's text, unless they are all empty. They count as

@@ -40,7 +40,7 @@ mod responses;
 mod retry_after;
 mod sse;
 
-use crate::cut::{append, join};
+use crate::strings::{append, join};
 
 pub use body::Body;
 pub use endpoint::{Endpoint, headers};

@@ -118,7 +118,7 @@ impl Reader {
     }
 
     /// Takes the next bytes of the body, and calls `on_delta` once for each delta that they complete.
-    /// A reply that is not a stream has no deltas. After a failure, drop the reader.
+    /// After a failure, drop the reader.
     pub fn push(&mut self, chunk: &[u8], on_delta: &mut dyn FnMut(DeltaKind, &str)) -> Result<(), Failure> {
         self.take(chunk, on_delta).map_err(|failure| *failure)
     }
@@ -175,12 +175,30 @@ impl Reader {
         self.conclude().map_err(|failure| *failure)
     }
 
-    fn conclude(mut self) -> Result<Response, Box<Failure>> {
+    /// Reads what only the body's end completes: a last event, or a reply that is not a stream, whose
+    /// messages then count as one delta each. For a caller that wants those deltas before `finish`.
+    pub fn end(&mut self, on_delta: &mut dyn FnMut(DeltaKind, &str)) -> Result<(), Failure> {
+        self.take_end(on_delta).map_err(|failure| *failure)
+    }
+
+    #[inline(never)]
+    fn take_end(&mut self, on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
         match &self.framing {
-            Framing::Whole(body) => self.events.read_whole(&String::from_utf8_lossy(body), &self.status)?,
+            _ if self.is_done() => {}
+            Framing::Whole(body) => {
+                self.events.read_whole(&String::from_utf8_lossy(body), &self.status)?;
+                for block in &self.events.draft.blocks {
+                    block.kind.show(&block.text, on_delta);
+                }
+            }
             // Some servers leave out the blank line after the last event.
-            _ => self.take(b"\n\n", &mut |_, _| {})?,
+            _ => self.take(b"\n\n", on_delta)?,
         }
+        Ok(())
+    }
+
+    fn conclude(mut self) -> Result<Response, Box<Failure>> {
+        self.take_end(&mut |_, _| {})?;
         let Events { format, mut draft, is_understood } = self.events;
         if !is_understood || !(draft.is_done || draft.finish.is_some()) {
             return Err(Failure::cut_off());
