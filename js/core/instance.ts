@@ -63,12 +63,14 @@ export class Instance {
         deltas.push({ type: reasoning ? "reasoning_delta" : "text_delta", agent: this.streaming, text });
       },
       matches: (pattern: string, text: string): boolean => {
-        try {
-          return new RegExp(pattern, "u").test(text);
-        } catch {
-          // A pattern in another dialect is no fault of the value.
-          return true;
+        // Everyday patterns such as `[\w-.]` are invalid in Unicode mode.
+        for (const flags of ["u", ""]) {
+          try {
+            return new RegExp(pattern, flags).test(text);
+          } catch {}
         }
+        // A pattern in another dialect is no fault of the value.
+        return true;
       },
     });
     this.headFields = this.wasm.head_fields().split(",");

@@ -194,7 +194,7 @@ impl Invocation<'_> {
             append(&mut output, &[r#","ignored":"Its role sets "#, &lost, r#", which cannot be changed.""#]);
         }
         if !v1 && engine.config.agent_tools.has(AgentTool::WaitAgent) {
-            output.push_str(r#","next":"Spawn any others, then call wait_agent to get the results.""#);
+            output.push_str(r#","next":"Call wait_agent to get the results.""#);
         }
         Ok(output + "}")
     }

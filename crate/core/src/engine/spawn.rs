@@ -40,6 +40,11 @@ fn is_name_byte(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')
 }
 
+fn plain_name(text: &str) -> String {
+    let plain = |byte: u8| Some(byte.to_ascii_lowercase()).filter(|byte| is_name_byte(*byte)).unwrap_or(b'_');
+    text.bytes().take(48).map(|byte| char::from(plain(byte))).collect()
+}
+
 fn lost_to_role(order: &SpawnOrder, role: &Role) -> Vec<&'static str> {
     let differ =
         |asked: &Option<Name>, fixed: &Option<Name>| asked.is_some() && fixed.is_some() && asked != fixed;
@@ -165,7 +170,11 @@ impl Engine {
         if let Some(name) = &order.name {
             let path = format!("{}/{name}", parent.path);
             return Err(invalid(&if !name.bytes().all(is_name_byte) || name.len() > MAX_NAME_BYTES {
-                "task_name must use only lowercase letters, digits and underscores, at most 64.".into()
+                format!(
+                    "Nothing was spawned: task_name must use only lowercase letters, digits and underscores, at \
+                     most 64. Call spawn_agent again with task_name {}.",
+                    plain_name(name),
+                )
             } else if &**name == "root" {
                 "task_name `root` is reserved. Choose another.".into()
             } else if !is_free(&path) {
@@ -174,10 +183,7 @@ impl Engine {
                 return Ok(path.into());
             }));
         }
-        let plain =
-            |byte: u8| Some(byte.to_ascii_lowercase()).filter(|byte| is_name_byte(*byte)).unwrap_or(b'_');
-        let stem: String =
-            order.key.as_deref().unwrap_or("").bytes().take(48).map(|byte| char::from(plain(byte))).collect();
+        let stem = plain_name(order.key.as_deref().unwrap_or(""));
         let mut path = format!("{}/{stem}", parent.path);
         let is_unnamed = stem.is_empty() || stem == "root";
         let mut number = parent.children.len();
