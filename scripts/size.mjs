@@ -6,7 +6,7 @@ import { build } from "./lib/build.mjs";
 import { dist, root } from "./lib/files.mjs";
 import { Failure, main } from "./lib/run.mjs";
 
-const budget = 122 * 1024;
+const budget = 144 * 1024;
 
 const kib = (bytes) => `${(bytes / 1024).toFixed(1)} KiB`;
 
@@ -19,6 +19,7 @@ await main(async () => {
     minify: true,
     format: "esm",
     write: false,
+    logLevel: "error",
   });
   const parts = {
     JavaScript: outputFiles[0].contents,

@@ -54,6 +54,7 @@ const hosts = {
       format: "esm",
       minify: true,
       tsconfigRaw: {},
+      logLevel: "error",
     });
     writeIfChanged(
       join(site, "index.html"),
