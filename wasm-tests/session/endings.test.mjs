@@ -134,13 +134,14 @@ test("an append that fails at any point ends the session, and its store can be r
       inner.append(...args);
     };
     const { session } = await open(t, fanOut, { store: { read: inner.read, append } });
-    const feed = collect(session.events()).catch(() => {});
+    const feed = collect(session.events()).catch((error) => error.code);
     const running = session.run("Go.");
     hasFailed = await running.then(() => false, Boolean);
     if (!hasFailed) return assert.ok(allowed > 3);
     await failure(running, "store_error", /The disk is full/);
     await failure(session.run("Go."), "store_error");
-    await Promise.all([feed, session.close()]);
+    assert.equal(await feed, "store_error");
+    await session.close();
     assert.equal(appends, allowed + 1);
     const restored = await open(t, fanOut, { store: inner });
     assert.equal((await restored.session.resume()).text, "Got a is done. b is done.");

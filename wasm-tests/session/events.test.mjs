@@ -287,3 +287,24 @@ test("the deltas of agents that stream at once each name their own agent", async
   assert.equal(deltas.filter(({ agent, text }) => agent === text).length, 150);
   assert.ok(new Set(deltas.slice(0, 50).map(({ agent }) => agent)).size > 1);
 });
+
+test("a delta that only the body's end completes comes at once, from its own agent", async () => {
+  const choice = (field) =>
+    JSON.stringify({ choices: [{ [field]: { content: "Hé" }, finish_reason: "stop" }] });
+  const bodies = { "application/json": choice("message"), "text/event-stream": `data: ${choice("delta")}` };
+  for (const [type, body] of Object.entries(bodies)) {
+    const fetch = async () => new Response(body, { headers: { "content-type": type } });
+    const session = await createSession({ model: { ...chunked("chat", {}, 1), fetch } });
+    const events = listen(session);
+    const spawned = await Promise.all(["a", "b"].map((key) => session.spawn({ message: "Go.", key })));
+    for (const { path, result } of spawned) {
+      assert.equal((await result).text, "Hé");
+      const own = events.filter(({ agent, type }) => agent === path && /^(request|text)_/.test(type));
+      assert.deepEqual(
+        own.map(({ type, text }) => text ?? type),
+        ["request_started", "Hé", "request_finished"],
+        type,
+      );
+    }
+  }
+});

@@ -86,7 +86,7 @@ test("an answer that fails a refinement is asked for once more, with the reason"
 
 test("a zod schema does not outlive its runs", async (t) => {
   const { session, requests } = await open(t, (request) => (request.input.includes("Odd") ? ODD : EVEN));
-  await Promise.all([session.run("A", { output: even }), session.run("B", { output: even.describe("B") })]);
+  await Promise.all([session.run("A", { output: even }), session.run("B", { output: even.refine(Boolean) })]);
   const before = requests.length;
   assert.deepEqual((await session.run("Odd", { output: { type: "object" } })).output, { count: 1 });
   assert.equal(requests.length, before + 1);
@@ -103,6 +103,23 @@ test("two runs that are joined each get the answer through their own schema", as
     results.map(({ output }) => output.count),
     [2, 4],
   );
+});
+
+test("a run never resolves with an answer that was held to another JSON Schema, or to none", async (t) => {
+  const { session } = await open(t, always(EVEN));
+  const [counted, named] = ["count", "name"].map((key) => ({ type: "object", required: [key] }));
+  const running = session.run("A", { output: counted });
+  await failure(session.run("B", { output: named }), "invalid_input", /another `output`/);
+  assert.deepEqual((await running).output, { count: 2 });
+  await session.run("C", { id: "plain" });
+  await failure(session.run("C", { id: "plain", output: counted }), "invalid_input", /`output`/);
+});
+
+test("a pattern is enforced, also one that is valid only without the Unicode flag", async (t) => {
+  for (const pattern of ["^\\p{N}+-\\d$", "^\\d{3}\\-\\d$", "^[\\w-.]+$"]) {
+    const { session } = await open(t, ['"no match"', '"123-4"']);
+    assert.equal((await session.run("Code?", { output: { type: "string", pattern } })).output, "123-4");
+  }
 });
 
 test("a run that is refused does not take the schema from the one in progress", async (t) => {
