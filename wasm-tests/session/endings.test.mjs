@@ -226,3 +226,23 @@ test("a trap in the middle of a stream rejects the run", async (t) => {
   next(session, "text_delta").then(() => breakClock(t));
   await failure(session.run("Go."), "internal_agent_died", /The clock broke/);
 });
+
+test("a stream that never falls silent after its last event is let go", async () => {
+  const bytes = (text) => new TextEncoder().encode(text);
+  let cancelled;
+  const isCancelled = new Promise((resolve) => {
+    cancelled = resolve;
+  });
+  const body = new ReadableStream({
+    start: (stream) =>
+      stream.enqueue(bytes('data: {"choices":[{"delta":{"content":"Hi"}}]}\n\ndata: [DONE]\n\n')),
+    pull: (stream) => stream.enqueue(bytes(": still here\n\n")),
+    cancel: cancelled,
+  });
+  const session = await createSession({
+    model: { api: "chat", name: "scripted", fetch: async () => new Response(body) },
+  });
+  assert.equal((await session.run("Go.")).text, "Hi");
+  await isCancelled;
+  await session.close();
+});

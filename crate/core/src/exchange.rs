@@ -18,6 +18,7 @@ use crate::wire::{self, DeltaKind, Failure, FailureKind, Reader};
 
 /// How long a server has to close a stream after its last event. Reading to the end keeps the connection.
 const LINGER_MS: u64 = 1000;
+const LINGER_CHUNKS: u32 = 100;
 
 pub(crate) struct Exchange {
     config: Arc<Config>,
@@ -30,6 +31,7 @@ pub(crate) struct Exchange {
     lane_heard_at: Rc<Cell<u64>>,
     reader: Option<Reader>,
     is_accepted: bool,
+    unread_chunks: u32,
     /// Set once there is nothing more to read: whether the stream is still open, or why it failed.
     end: Option<Result<bool, Failure>>,
 }
@@ -67,7 +69,7 @@ pub(crate) async fn run<H: Host>(
                 }
             }
             if exchange.borrow().end.is_some() {
-                lingers = exchange.borrow_mut().report(done);
+                lingers = !lingers && exchange.borrow_mut().report(done);
                 if !lingers {
                     return Poll::Ready(());
                 }
@@ -93,6 +95,7 @@ impl Exchange {
             lane_heard_at,
             reader,
             is_accepted: false,
+            unread_chunks: 0,
             end,
         }
     }
@@ -171,6 +174,12 @@ impl Exchange {
             match read {
                 Ok(()) if bytes.is_some() && !reader.is_done() => {}
                 read => self.end = Some(read.map(|()| bytes.is_some())),
+            }
+        } else {
+            // A stream that is never silent would keep the timer from being looked at.
+            self.unread_chunks += 1;
+            if self.unread_chunks > LINGER_CHUNKS {
+                self.end.get_or_insert(Ok(false));
             }
         }
         self.end.is_none()
