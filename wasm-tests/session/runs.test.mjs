@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
 import { test } from "node:test";
+import { createSession } from "ripieno";
 import { memoryStore } from "ripieno/stores";
+import { scriptedModel } from "ripieno/testing";
 import { z } from "zod";
 import { always, failure, fanOut, gate, next, open, stall } from "./support.mjs";
 
@@ -254,4 +256,17 @@ test("submit takes a path or an id, and queues a message with a known id only on
   await finished;
   assert.deepEqual(receipt, { id: "s1" });
   assert.deepEqual([requests.length, requests[1].agent, requests[1].input], [2, path, "And the tests?"]);
+});
+
+test("a model's task names are tidied, and stay distinct", async (t) => {
+  const spawns = ["Stock of nails", "stock-of-nails"].map((name) => ({
+    name: "spawn_agent",
+    arguments: { task_name: name, message: "Count." },
+  }));
+  const script = { "/root": [{ calls: [...spawns, { name: "wait_agent" }] }, "Done."], "/root/*": ["7"] };
+  const session = await createSession({ model: scriptedModel(script) });
+  t.after(session.close);
+  await session.run("Go.");
+  const paths = session.agents().map(({ path }) => path);
+  assert.deepEqual(paths, ["/root", "/root/stock_of_nails", "/root/stock_of_nails_2"]);
 });

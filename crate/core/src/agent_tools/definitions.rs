@@ -135,7 +135,7 @@ fn spawn_properties(config: &Config) -> String {
         append(
             &mut json,
             &[
-                r#""task_name":{"type":"string","pattern":"^[a-z0-9_]+$"},"#,
+                r#""task_name":{"type":"string","description":"Optional."},"#,
                 r#""fork_turns":{"type":"string","description":"Optional. How much of this conversation it sees: all, none or a number of turns. Default "#,
                 &fork_word(config.fork_turns),
                 r#"."}"#,

@@ -10,6 +10,7 @@ use crate::cut::abridge;
 use crate::error::{Error, ErrorCode};
 use crate::event::{EventKind, Mail, Name, Refusal, Settings, Spawn};
 use crate::op::Mode;
+use crate::strings::join;
 
 const MAX_NAME_BYTES: usize = 64;
 
@@ -42,7 +43,7 @@ fn is_name_byte(byte: u8) -> bool {
 
 fn plain_name(text: &str) -> String {
     let plain = |byte: u8| Some(byte.to_ascii_lowercase()).filter(|byte| is_name_byte(*byte)).unwrap_or(b'_');
-    text.bytes().take(48).map(|byte| char::from(plain(byte))).collect()
+    text.bytes().take(MAX_NAME_BYTES).map(|byte| char::from(plain(byte))).collect()
 }
 
 fn lost_to_role(order: &SpawnOrder, role: &Role) -> Vec<&'static str> {
@@ -167,24 +168,22 @@ impl Engine {
     fn child_path(&self, parent: usize, order: &SpawnOrder) -> Result<Name, Error> {
         let parent = self.agent(parent);
         let is_free = |path: &String| self.state().find(path).is_none();
-        if let Some(name) = &order.name {
-            let path = format!("{}/{name}", parent.path);
-            return Err(invalid(&if !name.bytes().all(is_name_byte) || name.len() > MAX_NAME_BYTES {
-                format!(
-                    "Nothing was spawned: task_name must use only lowercase letters, digits and underscores, at \
-                     most 64. Call spawn_agent again with task_name {}.",
-                    plain_name(name),
-                )
-            } else if &**name == "root" {
-                "task_name `root` is reserved. Choose another.".into()
-            } else if !is_free(&path) {
-                format!("`{path}` already exists. Choose another task_name, or give that agent a follow-up.")
-            } else {
-                return Ok(path.into());
-            }));
-        }
-        let stem = plain_name(order.key.as_deref().unwrap_or(""));
+        // Told that "Stock of nails" is not a name, a small model sends it again, so names are tidied.
+        let stem = plain_name(order.name.as_deref().or(order.key.as_deref()).unwrap_or(""));
         let mut path = format!("{}/{stem}", parent.path);
+        match order.name.as_deref() {
+            Some("root" | "." | "..") => return Err(invalid("That task_name is reserved. Choose another.")),
+            Some(name) if name.contains('/') || name.len() > MAX_NAME_BYTES => {
+                return Err(invalid(
+                    "task_name must use only lowercase letters, digits and underscores, at most 64.",
+                ));
+            }
+            Some(name) if name == stem && !is_free(&path) => {
+                let remedy = "` already exists. Choose another task_name, or give that agent a follow-up.";
+                return Err(invalid(&join(&["`", &path, remedy])));
+            }
+            _ => {}
+        }
         let is_unnamed = stem.is_empty() || stem == "root";
         let mut number = parent.children.len();
         while (is_unnamed && number == parent.children.len()) || !is_free(&path) {
