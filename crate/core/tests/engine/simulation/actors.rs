@@ -126,7 +126,7 @@ impl Simulation {
             }
             Pending::Screen(_, done) if self.is_unlucky(10) => drop(done.send(Err("It threw.".into()))),
             Pending::Screen(_, done) => drop(done.send(Ok(self.random.bool()))),
-            Pending::Tool(_, done) if self.is_unlucky(100) => drop(done),
+            Pending::Tool(call, _) if self.is_unlucky(100) => drop(self.ledger.doomed.insert(call.agent)),
             Pending::Tool(call, done) => {
                 let text = self.canaries.mark(Kind::Private, &call.agent);
                 let _ = done.send(if self.is_unlucky(5) {

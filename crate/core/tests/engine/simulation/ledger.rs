@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use ripieno::{Decision, Event, EventKind, Limits, MailKind, Name, OnFull, Outcome, Purpose, Refusal};
-use ripieno::{Item, SessionState, Usage};
+use ripieno::{ErrorCode, Item, SessionState, Usage};
 
 use super::Tally;
 use super::canaries::{is_at_or_below, marks_in, parent_of};
@@ -68,6 +68,8 @@ pub struct Ledger {
     pub started: HashSet<String>,
     pub approved: HashSet<String>,
     pub approved_tools: HashSet<String>,
+    /// The agents for which the host was made to panic. Any other death is a panic in the engine.
+    pub doomed: HashSet<Name>,
     approvals: BTreeMap<Name, (String, String)>,
     limits: Limits,
     nicknames: HashSet<Name>,
@@ -94,6 +96,12 @@ impl Ledger {
         assert_eq!(event.seq, self.seq, "events have a gap");
         self.count("events");
         self.accounts.entry(event.agent.clone()).or_default();
+        if let EventKind::TurnAborted { error } = &event.kind {
+            assert!(
+                error.code != ErrorCode::InternalAgentDied || self.doomed.contains(&event.agent),
+                "{event:?}"
+            );
+        }
         self.follow_tree(event);
         self.follow_turn(event);
         assert!(self.slots_held() <= self.limits.max_threads, "limits: too many slots after {event:?}");
