@@ -1,5 +1,5 @@
 // The viewer in Chromium: download size, frames while 200 agents stream, and scrubbing a long run.
-// Usage: npm run build && node bench/features/viewer.mjs [size] [frames] [scrub] [--records=50000]
+// Usage: npm run build && node bench/features/viewer.mjs [size] [frames] [scrub] [--records=50000] [--agents=300]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { gzipSync } from "node:zlib";
@@ -9,11 +9,11 @@ import { launchBrowser, openPage, serveStatic, siteDir } from "../../wasm-tests/
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
-  options: { records: { type: "string", default: "50000" } },
+  options: { records: { type: "string", default: "50000" }, agents: { type: "string", default: "300" } },
 });
 const STREAMING_AGENTS = 200;
 const DELTAS_EACH = 400;
-const SCRUB_AGENTS = 300;
+const SCRUB_AGENTS = Number(values.agents);
 const SCRUBS = 100;
 const SCRIPT_EVENTS = new Set([
   "FunctionCall",

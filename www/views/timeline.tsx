@@ -83,7 +83,7 @@ export function Timeline({ run, selection }: ViewProps): JSX.Element {
       />
       <div class="lanes pinned">{staff(score.lane(ROOT), 0)}</div>
       <section
-        class={lanes.length > 3 ? "lanes many" : "lanes"}
+        class="lanes"
         ref={scroller}
         aria-label="Timeline"
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it

@@ -39,7 +39,7 @@ const SIZES = {
 const MARGIN = 20;
 const INDENT = 22;
 const NARROWEST_COLUMN = 150;
-const PHONE_WIDTH = 470;
+const PHONE_WIDTH = 510;
 const MOST_CHIPS = 72;
 
 /** The box that the drawing was designed in. In a larger one, as on a projector, it grows, text and all. */
