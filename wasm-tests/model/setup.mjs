@@ -57,7 +57,9 @@ export async function serveModel(server, gguf) {
   // Three slots keep the prompt caches of a root and two children. One thread leaves a core to the browser.
   const sizes = ["-np", "3", "-c", "24576", "-t", process.env.LLAMA_THREADS ?? "1"];
   const args = ["-m", gguf, "--host", "127.0.0.1", "--port", `${port}`, "--jinja", "--temp", "0", ...sizes];
-  const child = spawn(server, args, { stdio: ["ignore", log, log] });
+  // On a CPU, these make generation twice as fast.
+  const attention = ["-fa", "off", "-ctk", "f32", "-ctv", "f32"];
+  const child = spawn(server, [...args, ...attention], { stdio: ["ignore", log, log] });
   await once(child, "spawn");
   const exited = once(child, "exit");
   const origin = `http://127.0.0.1:${port}`;
