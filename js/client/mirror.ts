@@ -1,9 +1,8 @@
 import type { EventSource } from "../core/event-feed.ts";
+import { type Listener, Listeners } from "../core/listeners.ts";
 import type { SessionState, StoredEvent } from "../generated/types.ts";
 import type { Replay } from "../replay.ts";
 import type { SessionEvent } from "../session-types.ts";
-
-type Listener = (event: SessionEvent) => void;
 
 const MAX_UNFOLDED = 1024;
 
@@ -18,8 +17,7 @@ export class Mirror implements EventSource {
   readonly #replay: Replay;
   /** Folded only when somebody looks, and kept as text, which no listener can change meanwhile. */
   readonly #unfolded: string[] = [];
-  // Replaced, never changed, so that a listener may subscribe or leave during an event.
-  #listeners: Listener[] = [];
+  readonly #listeners: Listeners = new Listeners();
   readonly #waiting: (() => void)[] = [];
 
   constructor(replay: Replay) {
@@ -51,14 +49,7 @@ export class Mirror implements EventSource {
       if (this.#unfolded.push(json) >= MAX_UNFOLDED) this.folded();
       this.wake();
     }
-    for (const listener of this.#listeners) {
-      try {
-        const returned: unknown = listener(event);
-        if (returned instanceof Promise) returned.catch(reportListener);
-      } catch (error) {
-        reportListener(error);
-      }
-    }
+    this.#listeners.emit(event);
   }
 
   end(failure?: Error): void {
@@ -69,11 +60,7 @@ export class Mirror implements EventSource {
   }
 
   listen(listener: Listener): () => void {
-    const own: Listener = listener.bind(undefined);
-    this.#listeners = [...this.#listeners, own];
-    return () => {
-      this.#listeners = this.#listeners.filter((other) => other !== own);
-    };
+    return this.#listeners.add(listener);
   }
 
   wake(): void {
@@ -88,8 +75,4 @@ export class Mirror implements EventSource {
     }
     return true;
   }
-}
-
-function reportListener(error: unknown): void {
-  console.error("A Ripieno listener threw:", error);
 }

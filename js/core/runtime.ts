@@ -5,12 +5,11 @@ import { fetchModel } from "../host/fetch.ts";
 import { runTool } from "../host/tools.ts";
 import type { SessionOptions } from "../options.ts";
 import { type StandardSchema, validate } from "../schema.ts";
-import type { DeltaEvent, SessionEvent } from "../session-types.ts";
+import type { DeltaEvent } from "../session-types.ts";
 import { toJson } from "./config.ts";
 import { type Instance, unwrap, utf8 } from "./instance.ts";
+import { type Listener, Listeners } from "./listeners.ts";
 import { DONE, FAILED, type Order, type Outcome, type Signal } from "./messages.ts";
-
-export type Listener = (event: SessionEvent) => void;
 
 /** A longer delay overflows, and fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -28,8 +27,7 @@ export class Runtime {
   ended = false;
   /** The last stored event that a new listener will not get. */
   emitted = 0;
-  // Replaced, never changed, so that a listener may subscribe or leave during an event.
-  #listeners: Listener[] = [];
+  readonly #listeners: Listeners = new Listeners((hasAny) => this.#observe(hasAny));
   readonly #replies: Map<number, (outcome: Outcome<unknown>) => void> = new Map();
   #lastCommand = 0;
   #draining = false;
@@ -49,16 +47,13 @@ export class Runtime {
   }
 
   listen(listener: Listener): () => void {
-    const own: Listener = listener.bind(undefined);
-    this.#setListeners([...this.#listeners, own]);
-    return () => this.#setListeners(this.#listeners.filter((other) => other !== own));
+    return this.#listeners.add(listener);
   }
 
-  #setListeners(listeners: Listener[]): void {
-    this.#listeners = listeners;
+  #observe(hasListeners: boolean): void {
     if (this.instance.crash) return;
     // With nobody listening, the core does not write events out.
-    const skipped = this.instance.call((wasm) => wasm.observe(listeners.length > 0));
+    const skipped = this.instance.call((wasm) => wasm.observe(hasListeners));
     this.emitted = Math.max(this.emitted, skipped);
   }
 
@@ -93,8 +88,8 @@ export class Runtime {
     }
     const { deltas } = instance;
     this.#draining = true;
-    if (deltas.length === 1) this.#emit(deltas.pop() as DeltaEvent);
-    else for (const delta of deltas.splice(0)) this.#emit(delta);
+    if (deltas.length === 1) this.#listeners.emit(deltas.pop() as DeltaEvent);
+    else for (const delta of deltas.splice(0)) this.#listeners.emit(delta);
     this.#draining = false;
     if (instance.outputs.length > 0 || instance.crash) this.#drain();
   }
@@ -117,23 +112,12 @@ export class Runtime {
       if ("order" in output) this.#obey(output);
       else {
         this.emitted = Math.max(this.emitted, output.seq);
-        this.#emit(output);
+        this.#listeners.emit(output);
       }
     }
     outputs.length = 0;
     this.#draining = false;
     if (this.instance.crash) this.#abandon(this.instance.crash);
-  }
-
-  #emit(event: SessionEvent): void {
-    for (const listener of this.#listeners) {
-      try {
-        const returned: unknown = listener(event);
-        if (returned instanceof Promise) returned.catch(reportListener);
-      } catch (error) {
-        reportListener(error);
-      }
-    }
   }
 
   #obey(order: Order): void {
@@ -189,8 +173,4 @@ export class Runtime {
     this.#replies.clear();
     this.#end();
   }
-}
-
-function reportListener(error: unknown): void {
-  console.error("A Ripieno listener threw:", error);
 }
