@@ -4,6 +4,7 @@ import { follow, restingHead } from "../server/follow.ts";
 import { SessionHost } from "../server/host.ts";
 import { failureResponse } from "../server/http.ts";
 import type { ServerOptions } from "../server/options.ts";
+import { Resting } from "../server/resting.ts";
 import type { Call } from "../server/route.ts";
 import { durableObjectStore } from "../stores/durable-object.ts";
 import { close, type ObjectState, workerd } from "./platform.ts";
@@ -17,6 +18,7 @@ export interface SessionObject {
 export type SessionObjectClass<Env> = new (ctx: ObjectState, env: Env) => SessionObject;
 
 export function sessionObjectClass<Env>(options: ServerOptions<{ env: Env }>): SessionObjectClass<Env> {
+  const resting = new Resting();
   return class {
     readonly #ctx: ObjectState;
     readonly #host: SessionHost<{ env: Env }>;
@@ -30,6 +32,7 @@ export function sessionObjectClass<Env>(options: ServerOptions<{ env: Env }>): S
         {
           journal: durableObjectStore(storage, "journal"),
           ledger: durableObjectStore(storage, "ledger"),
+          resting,
           erase: () => storage.deleteAll(),
           setTimer: (delayMs) =>
             delayMs === undefined ? storage.deleteAlarm() : storage.setAlarm(Date.now() + delayMs),

@@ -175,7 +175,7 @@ export async function answer<Context>(host: SessionHost<Context>, call: Call): P
     const asked = workFor(call);
     return host.use((live) => work(host, call, live, asked));
   }
-  return host.use(async (live) => {
+  return host.read(async (live) => {
     const { state, transcript, journal } = live.session;
     const response =
       call.verb === "journal"

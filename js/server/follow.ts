@@ -28,8 +28,8 @@ export async function restingHead<Context>(
 
 /** A reader does not hold the session: its feed reads on to the end after the session has been let go of. */
 function attach<Context>(host: SessionHost<Context>, after: number) {
-  return host.use((live) => {
-    const opening = host.opening(after);
+  return host.read((live) => {
+    const opening = host.opening?.since(after) ?? [];
     const from = opening.findLast((event) => "seq" in event)?.seq ?? after;
     const feed = live.session.events({ after: from, maxBuffered: MAX_BUFFERED });
     return { live, opening, feed, last: from, seq: live.seq, isIdle: live.isIdle };

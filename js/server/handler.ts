@@ -6,6 +6,7 @@ import { type Caller, throughGate } from "./gate.ts";
 import { SessionHost } from "./host.ts";
 import { Refusal, report } from "./http.ts";
 import { SERVER_OPTIONAL, SERVER_REQUIRED, type ServerOptions } from "./options.ts";
+import { Resting } from "./resting.ts";
 import { route, storageKey } from "./route.ts";
 
 export interface HandlerOptions extends ServerOptions {
@@ -35,6 +36,7 @@ export function createHandler(options: HandlerOptions): Handler {
   );
   /** Only the sessions that are in use, or whose timer is set. */
   const kept = new Map<string, { host: SessionHost<object>; calls: number; drop(): void }>();
+  const resting = new Resting();
   let isClosed = false;
 
   function keep(key: string) {
@@ -50,6 +52,7 @@ export function createHandler(options: HandlerOptions): Handler {
       {
         journal,
         ledger,
+        resting,
         erase: () => journal.delete().then(() => ledger.delete()),
         rested: drop,
         setTimer(delayMs) {

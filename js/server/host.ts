@@ -1,24 +1,25 @@
 // One session's life on a server: loaded when there is something to do, and let go of when there is not.
 import { createSession } from "../session.ts";
-import type { SessionEvent } from "../session-types.ts";
 import type { Store } from "../store.ts";
 import { Refusal, report } from "./http.ts";
 import { type Entry, Ledger } from "./ledger.ts";
 import { Live } from "./live.ts";
+import { Opening } from "./opening.ts";
 import type { ServerOptions, SessionIdentity } from "./options.ts";
+import type { Resting } from "./resting.ts";
 
 /** A run that is resumed this often without getting anywhere is stopped: it may be what crashes the host. */
 const MAX_RESUMES = 20;
 /** After this many fruitless wakes the timer is left off, until a client comes. */
 const MAX_WAKES = 32;
 const MAX_BACKOFF_MS = 3_600_000;
-const MAX_OPENING_EVENTS = 512;
-const MAX_OPENING_AGE_MS = 5000;
 
 /** What a platform gives one session. */
 export interface Place {
   journal: Store;
   ledger: Store;
+  /** Shared by the deployment's sessions, since it outlasts a host. */
+  resting: Resting;
   /** Deletes the journal, then the ledger. */
   erase(): Promise<void>;
   /** Has `tick` called after `delayMs`, in place of any earlier timer. `undefined` clears it. */
@@ -38,8 +39,7 @@ export class SessionHost<Context> {
   readonly #place: Place;
   readonly #ledger: Ledger;
   #live: Live | undefined;
-  /** The first events after a rest, kept so that a reader who is woken by them loses no delta. */
-  #opening: { after: number; at: number; events: SessionEvent[] } | undefined;
+  #opening: Opening | undefined;
   #turns: Promise<unknown> = Promise.resolve();
   #queued = 0;
   #settleIsQueued = false;
@@ -54,6 +54,10 @@ export class SessionHost<Context> {
 
   get live(): Live | undefined {
     return this.#live;
+  }
+
+  get opening(): Opening | undefined {
+    return this.#opening;
   }
 
   get isInUse(): boolean {
@@ -117,6 +121,14 @@ export class SessionHost<Context> {
     }
   }
 
+  /** As `use`, for a caller that changes nothing: the session may be one that was let go of. */
+  async read<T>(read: (live: Live) => T | Promise<T>): Promise<T> {
+    const resting = await this.#inTurn(
+      async () => !this.#live && this.#place.resting.find(await this.#entry()),
+    );
+    return resting ? read(resting) : this.use(read);
+  }
+
   /** The ledger and the timer learn of work before any of it is stored, so that it is found after a crash. */
   async #announce(): Promise<void> {
     const entry = await this.#ledger.read();
@@ -124,26 +136,8 @@ export class SessionHost<Context> {
     if (entry.busy) return;
     await this.#setTimer(0);
     await this.#ledger.write({ busy: true });
-    if (this.#live) this.#keepOpening(this.#live);
+    if (this.#live) this.#opening = new Opening(this.#live);
     this.#stir();
-  }
-
-  /** The events since `after`, deltas included, if work has only just started there. */
-  opening(after: number): SessionEvent[] {
-    const opening = this.#opening;
-    return opening?.after === after && Date.now() - opening.at < MAX_OPENING_AGE_MS
-      ? opening.events.slice()
-      : [];
-  }
-
-  #keepOpening(live: Live): void {
-    const opening = { after: live.seq, at: Date.now(), events: [] as SessionEvent[] };
-    this.#opening = opening;
-    const off = live.session.on((event) => {
-      if (opening.events.push(event) <= MAX_OPENING_EVENTS) return;
-      off();
-      opening.events = [];
-    });
   }
 
   #stir(): void {
@@ -245,8 +239,10 @@ export class SessionHost<Context> {
     }
     if (live.users > 0 || live.hook === "running" || !live.isIdle) return;
 
+    const readsAsRestored = !live.ended && !live.hasDeadlines;
     await this.#unload();
     const before = await this.#entry();
+    if (readsAsRestored) this.#place.resting.add(before, live);
     const rest = { busy: false, seq: live.seq, resumes: 0 };
     // The timer stays set, and calls the hook again.
     if (live.hook === "failed") return this.#ledger.write({ ...rest, owesHook: true });

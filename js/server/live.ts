@@ -5,7 +5,7 @@ import { replay } from "../replay.ts";
 import type { Session } from "../session-types.ts";
 import type { SessionSettings } from "./options.ts";
 
-export interface Watcher {
+interface Watcher {
   /** A model has answered, or a tool has returned. */
   progressed(): void;
   /** A run has ended, or may have come to a halt. */
@@ -25,6 +25,8 @@ export class Live {
   ended = false;
   /** The server let go of it, so the calls that it interrupts have not failed. */
   abandoned = false;
+  /** It rests with timed waits open, which only a load can end. */
+  hasDeadlines = false;
   /** The `run_finished` events that `onFinish` has yet to get. */
   readonly finishes: number[] = [];
   /** The last one that it has had. */
@@ -121,7 +123,11 @@ export class Live {
 
   /** Lets a run that awaits approvals rest despite its timed waits, which then end when it is next loaded. */
   ignoreDeadlines(): void {
-    for (const [call, isWait] of this.#calls) if (isWait) this.#calls.delete(call);
+    for (const [call, isWait] of this.#calls) {
+      if (!isWait) continue;
+      this.#calls.delete(call);
+      this.hasDeadlines = true;
+    }
   }
 
   /** The run that event `seq` ended. */

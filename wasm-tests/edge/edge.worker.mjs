@@ -3,12 +3,14 @@ import { createWorker } from "ripieno/cloudflare";
 
 /** Every wasm instance of this isolate. Setting `trap` makes its next call trap, as a panic would. */
 const instances = [];
+let made = 0;
 const { Instance } = WebAssembly;
 WebAssembly.Instance = class {
   constructor(module, imports) {
     const { exports } = new Instance(module, imports);
     const probe = { memory: new WeakRef(exports.memory), trap: false };
     instances.push(probe);
+    made++;
     const chunk = (...args) => {
       if (probe.trap) throw new WebAssembly.RuntimeError("unreachable");
       return exports.chunk(...args);
@@ -39,9 +41,12 @@ const { worker, SessionObject } = createWorker({
   onFinish: ({ env, id, run }) => hook(env, "/finish", { id, run }),
 });
 
+let objects = [];
+
 export class Probed extends SessionObject {
   constructor(ctx, env) {
     super(ctx, env);
+    objects.push(new WeakRef(this));
     this.ctx = ctx;
     this.requests = 0;
     this.life = crypto.randomUUID();
@@ -76,15 +81,19 @@ async function probe([, , what, which], env) {
     return env.SESSIONS.getByName(new Uint8Array(digest).toHex()).fetch("https://object.invalid/probe");
   }
   if (what === "collect") {
+    // V8's background compiler holds the closure that it is optimising, and through it one session.
+    // A plain gc() leaves such a job alone, and a last-resort one drops it.
+    const collect = () => gc({ type: "major", execution: "sync", flavor: "last-resort" });
     // A second pass frees what the first one's finalizers let go of.
-    for (let pass = 0; pass < 2; pass++) await scheduler.wait(1).then(() => gc());
+    for (let pass = 0; pass < 2; pass++) await scheduler.wait(1).then(collect);
     return Response.json({});
   }
   if (what === "trap") instances.at(Number(which)).trap = true;
   const alive = instances.filter(({ memory }) => memory.deref());
   if (what === "memory") instances.splice(0, Infinity, ...alive);
   const wasmBytes = alive.reduce((sum, { memory }) => sum + memory.deref().buffer.byteLength, 0);
-  return Response.json({ instances: alive.length, wasmBytes });
+  objects = objects.filter((object) => object.deref());
+  return Response.json({ instances: alive.length, wasmBytes, made, objects: objects.length });
 }
 
 export default {

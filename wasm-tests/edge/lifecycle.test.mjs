@@ -243,6 +243,58 @@ test("a reader of an idle session keeps no wasm instance alive", async (t) => {
   await reader.return();
 });
 
+test("reads of an idle session share one wasm instance, and show what a restore would", async (t) => {
+  const pay = { description: "Pays.", needsApproval: true, execute: () => "paid" };
+  const model = scriptedModel([{ calls: [{ name: "pay" }] }, "Paid."]);
+  const app = await serve(t, { model, tools: { pay } });
+  async function readAll() {
+    const [state, transcript, journal] = await Promise.all(
+      ["/s", "/s/transcript", "/s/journal"].map((path) => app.api(path)),
+    );
+    const events = [];
+    const stream = await fetch(`${app.url}/s/events`, { headers: { authorization: "Bearer ann" } });
+    for await (const { id, data } of frames(stream)) {
+      if (id) events.push(data);
+      if (data.seq === state.json.seq && id) break;
+    }
+    return { state: state.json, transcript: transcript.json, journal: journal.text, events };
+  }
+  const resources = watchResources(t);
+  async function readOften() {
+    const before = resources.made();
+    const first = await readAll();
+    for (let round = 0; round < 25; round++) assert.deepEqual(await readAll(), first);
+    // Each full collection on the way may cost one.
+    assert.ok(resources.made() - before < 10, `104 reads made ${resources.made() - before} instances`);
+    await eventually(resources.isCollected);
+    assert.deepEqual(await readAll(), first);
+    return first.state;
+  }
+
+  await start(app);
+  await eventually(async () => (await app.api("/s")).json.approvals.length > 0);
+  const { approvals } = await readOften();
+  await app.api("/s/ops", { op: { type: "exec_approval", id: approvals[0].id, decision: "approved" } });
+  await app.api("/s/resume", {});
+  assert.equal((await readOften()).run.text, "Paid.");
+});
+
+test("a read shows nothing stale after another process's run, or after the id is used again", async (t) => {
+  const settings = { model: scriptedModel(({ input }) => input) };
+  const app = await serve(t, settings);
+  const other = await serve(t, settings, { stores: app.stores });
+  const answerTo = async (input) => {
+    await other.api("", { id: "s" });
+    await other.api("/s/runs", { input });
+    await other.restart();
+    return (await app.api("/s")).json.run.text;
+  };
+  assert.equal(await answerTo("one"), "one");
+  await other.api("/s", undefined, { method: "DELETE" });
+  assert.equal(await answerTo("two"), "two");
+  assert.equal(await answerTo("three"), "three");
+});
+
 test("deleting a session aborts its run, and nothing is written afterwards", async (t) => {
   const started = gate();
   const hang = { description: "Hangs.", execute: (_, { signal }) => started.open(signal) ?? never() };

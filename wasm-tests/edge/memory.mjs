@@ -19,10 +19,10 @@ export async function memoryOf(worker) {
 
   return async ({ collect = true } = {}) => {
     if (collect) await (await fetch(`${worker.url}/probe/collect`)).json();
-    const { instances, wasmBytes } = await (await fetch(`${worker.url}/probe/memory`)).json();
+    const counts = await (await fetch(`${worker.url}/probe/memory`)).json();
     const { usedSize, embedderHeapUsedSize, backingStorageSize } = await ask("Runtime.getHeapUsage");
     const jsBytes = usedSize + embedderHeapUsedSize + backingStorageSize;
-    return { instances, wasmBytes, jsBytes, bytes: wasmBytes + jsBytes };
+    return { ...counts, jsBytes, bytes: counts.wasmBytes + jsBytes };
   };
 }
 

@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { gate, startModelServer } from "../support/model-server.mjs";
 import { answerFor, CHILDREN, fanOut, faults, startEdge } from "./fan-out.mjs";
 import { megabytes, memoryOf } from "./memory.mjs";
-import { caller, connector, upTo } from "./serve.mjs";
+import { caller, connector, eventually, upTo } from "./serve.mjs";
 
 async function deploy(t, script) {
   const model = await startModelServer(script);
@@ -44,25 +44,34 @@ test("100 sessions of 6 sub-agents run at once within 128 MB, while a third of t
   await Promise.all([model.waitForRequests(100 * (2 + 2 * CHILDREN)), ...clients.map(({ run }) => run)]);
   const peakOfRuns = peak;
 
+  const { made } = await memory({ collect: false });
   for (const client of clients) {
     const tag = `tag${client.n}`;
-    const { result } = (await api(`/s${client.n}/runs`, { input: "joins", id: "run" })).json;
-    assert.equal(result.text, answerFor(tag));
+    const { run } = await eventually(() =>
+      api(`/s${client.n}`).then(({ json }) => json.run.finished && json),
+    );
+    assert.equal(run.text, answerFor(tag));
     const outcome = await client.run;
     assert.equal(outcome.text ?? outcome.code, leaves(client) ? "interrupted" : answerFor(tag));
     const { text: journal } = await api(`/s${client.n}/journal`);
     assert.deepEqual(new Set(`${journal} ${client.heard}`.match(/tag\d+/g)), new Set([tag]));
+    const again = await connect(`s${client.n}`);
+    assert.deepEqual(again.state().run, run);
+    await again.suspend();
   }
+  const reloads = (await memory({ collect: false })).made - made;
   isOver = true;
   await sampling;
   t.diagnostic(
     `with 600 streams open: ${megabytes(atOnce.wasmBytes)} MB of wasm and ${megabytes(atOnce.jsBytes)} MB of JS`,
   );
   t.diagnostic(
-    `with garbage, at most ${megabytes(peakOfRuns)} MB; then ${megabytes(peak)} MB over 200 reloads`,
+    `with garbage, at most ${megabytes(peakOfRuns)} MB; ${megabytes(peak)} MB with 300 reads, which made ${reloads} instances`,
   );
+  // A session that was collected is loaded once more, and a collection between its reads may cost another.
+  assert.ok(reloads <= 110);
   assert.equal(atOnce.instances, 100);
-  assert.ok(Math.max(atOnce.bytes, peakOfRuns) < 128e6);
+  assert.ok(Math.max(atOnce.bytes, peak) < 128e6);
   assert.equal(model.requests.length, 100 * (2 + 2 * CHILDREN));
   assert.deepEqual(faults(worker), []);
 });
@@ -83,23 +92,15 @@ test(`memory is flat over ${SESSIONS} sessions that are opened and closed`, asyn
     };
     await Promise.all(upTo(8).map(client));
     model.requests.length = 0;
-    // An idle object itself stays for 10 s by workerd's own clock, and longer on a busy machine.
-    await delay(11_000);
-    let measured = await memory();
-    for (let tries = 0; measured.instances > 0 && tries < 15; tries++)
-      measured = await delay(1000).then(memory);
-    return measured;
+    // workerd evicts an idle object after 10 s by its own clock.
+    return eventually(() => memory().then((measured) => measured.objects === 0 && measured), 1000);
   }
   const early = await cycle(SESSIONS / 4);
   const late = await cycle(SESSIONS);
   t.diagnostic(
     `after ${SESSIONS / 4}: ${megabytes(early.bytes)} MB; after ${SESSIONS}: ${megabytes(late.bytes)} MB`,
   );
-  // The collector does not promise to take the very last one. A leak would keep nearly all.
-  assert.ok(
-    Math.max(early.instances, late.instances) <= 1,
-    `${early.instances}, then ${late.instances} are left`,
-  );
+  assert.deepEqual([early.instances, late.instances], [0, 0]);
   // Well under one session's text for each session.
   assert.ok(late.bytes - early.bytes < 1e6 + 500 * SESSIONS);
 });

@@ -78,11 +78,11 @@ export async function until(session, matches) {
 export const upTo = (last) => Array.from({ length: last }, (_, index) => index + 1);
 
 /** Polls, for what has no event of its own: another process's state, or a collected object. */
-export async function eventually(check) {
+export async function eventually(check, everyMs = 20) {
   for (const deadline = Date.now() + 60_000; Date.now() < deadline; ) {
     const value = await check();
     if (value) return value;
-    await new Promise((resolve) => setTimeout(resolve, 20));
+    await new Promise((resolve) => setTimeout(resolve, everyMs));
   }
   throw new Error(`This never came true: ${check}`);
 }
