@@ -1,6 +1,7 @@
 // An AI SDK error, as the provider sent it. The session alone decides what to retry and when.
-import { refusal } from "../bridge/endpoint.ts";
+
 import { describe } from "../error.ts";
+import { refusal } from "../shared/local-endpoint.ts";
 
 /** What `APICallError`, the gateway's errors and a provider's stream errors may have. */
 interface Fields {

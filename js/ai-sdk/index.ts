@@ -1,8 +1,8 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
-import { eventStream, otherModel, requestBody } from "../bridge/endpoint.ts";
-import { refuseUnknown } from "../bridge/known-options.ts";
 import { RipienoError } from "../error.ts";
 import type { ModelOptions } from "../options.ts";
+import { refuseUnknown } from "../shared/check-options.ts";
+import { eventStream, otherModel, requestBody } from "../shared/local-endpoint.ts";
 import { failureResponse } from "./errors.ts";
 import type { AiSdkModel } from "./model.ts";
 import { type ResponsesRequest, toPrompt } from "./prompt.ts";

@@ -6,7 +6,7 @@ import type {
   LanguageModelV4StreamPart,
   LanguageModelV4Usage,
 } from "@ai-sdk/provider";
-import { frame, KEEP_ALIVE } from "../bridge/endpoint.ts";
+import { frame, KEEP_ALIVE } from "../shared/local-endpoint.ts";
 import type { Carried } from "./carried.ts";
 import { streamError } from "./errors.ts";
 

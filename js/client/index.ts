@@ -1,7 +1,7 @@
 import { RipienoError } from "../error.ts";
 import { replay } from "../replay.ts";
-import { COUNT, checkOptions, FUNCTION, TEXT } from "../server/check-options.ts";
 import { SESSION_ID, SESSION_ID_RULE } from "../server/protocol.ts";
+import { COUNT, checkOptions, FUNCTION, TEXT } from "../shared/check-options.ts";
 import { type Connection, FIRST_ATTEMPTS, Link } from "./link.ts";
 import { Mirror } from "./mirror.ts";
 import { type RemoteSession, randomId, remoteSession } from "./remote.ts";

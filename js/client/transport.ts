@@ -50,7 +50,7 @@ export async function send(options: TransportOptions, url: string, init: Request
 }
 
 /** The API's reply, which may hold an error of the session's. Anything else is thrown. */
-export async function readReply<Result>(response: Response): Promise<Reply<Result> & { id?: string }> {
+export async function readReply<Result>(response: Response): Promise<Reply<Result>> {
   const { status, ok } = response;
   if (status === 204) return {};
   const text = await response.text().catch((cause: unknown) => {

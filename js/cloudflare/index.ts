@@ -1,15 +1,15 @@
 import { RipienoError } from "../error.ts";
-import { checkOptions, TEXT } from "../server/check-options.ts";
-import { EVENT_STREAM_HEADERS, eventStream } from "../server/event-stream.ts";
-import { RESTS_AT } from "../server/follow.ts";
-import { type Caller, throughGate } from "../server/gate.ts";
-import { Refusal, report } from "../server/http.ts";
+import { RESTS_AT } from "../server/api/follow.ts";
+import { type Call, route, storageKey } from "../server/api/route.ts";
+import { EVENT_STREAM_HEADERS, eventStream } from "../server/http/event-stream.ts";
+import { type Caller, throughGate } from "../server/http/gate.ts";
+import { CUT_OFF, Refusal, report } from "../server/http/replies.ts";
 import { SERVER_OPTIONAL, SERVER_REQUIRED, type ServerOptions } from "../server/options.ts";
-import { type Call, route, storageKey } from "../server/route.ts";
+import { checkOptions, TEXT } from "../shared/check-options.ts";
 import { close, type Namespace, type Socket, workerd } from "./platform.ts";
 import { type SessionObjectClass, sessionObjectClass } from "./session-object.ts";
 
-export type { Caller } from "../server/gate.ts";
+export type { Caller } from "../server/http/gate.ts";
 export type { Action, Finished, SessionIdentity, SessionSettings } from "../server/options.ts";
 export type { SessionObject, SessionObjectClass } from "./session-object.ts";
 
@@ -34,7 +34,7 @@ async function callObject(namespace: Namespace, { body, ...call }: Call, mayRest
   } catch (error) {
     // A deploy or a crash has reset the object.
     report(error);
-    throw new Refusal(503, "unavailable", "The session was cut off, and will be restored. Ask again.");
+    throw new Refusal(503, "unavailable", CUT_OFF);
   }
 }
 

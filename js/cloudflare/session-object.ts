@@ -1,11 +1,11 @@
-import { answer } from "../server/answer.ts";
-import { headFrame } from "../server/event-stream.ts";
-import { follow, restingHead } from "../server/follow.ts";
-import { SessionHost } from "../server/host.ts";
-import { failureResponse } from "../server/http.ts";
+import { answer } from "../server/api/answer.ts";
+import { follow, restingHead } from "../server/api/follow.ts";
+import type { Call } from "../server/api/route.ts";
+import { Resting } from "../server/hosting/resting.ts";
+import { SessionHost } from "../server/hosting/session-host.ts";
+import { headFrame } from "../server/http/event-stream.ts";
+import { failureResponse } from "../server/http/replies.ts";
 import type { ServerOptions } from "../server/options.ts";
-import { Resting } from "../server/resting.ts";
-import type { Call } from "../server/route.ts";
 import { durableObjectStore } from "../stores/durable-object.ts";
 import { close, type ObjectState, workerd } from "./platform.ts";
 

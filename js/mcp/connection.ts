@@ -4,8 +4,8 @@ import type {
   StreamableHTTPClientTransport,
   Tool,
 } from "@modelcontextprotocol/client";
-import { missingPeer } from "../bridge/peer.ts";
 import { describe, RipienoError } from "../error.ts";
+import { missingPeer } from "../shared/missing-peer.ts";
 import type { McpServer } from "./server.ts";
 
 interface Link {

@@ -1,6 +1,6 @@
 import type { Tool as ServerTool } from "@modelcontextprotocol/client";
-import { refuseUnknown } from "../bridge/known-options.ts";
 import { RipienoError } from "../error.ts";
+import { refuseUnknown } from "../shared/check-options.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import { Connection, describeFailure } from "./connection.ts";
 import { modelNames } from "./names.ts";

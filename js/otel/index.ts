@@ -1,18 +1,11 @@
-import type { TracerProvider } from "@opentelemetry/api";
-import { refuseUnknown } from "../bridge/known-options.ts";
-import { missingPeer } from "../bridge/peer.ts";
 import type { Session } from "../session-types.ts";
+import { refuseUnknown } from "../shared/check-options.ts";
+import { missingPeer } from "../shared/missing-peer.ts";
 import { SessionFacts } from "./facts.ts";
+import type { TraceOptions } from "./options.ts";
 import { SpanTree } from "./span-tree.ts";
 
-export interface TraceOptions {
-  /** Default: the global one. */
-  tracerProvider?: TracerProvider;
-  /** Records prompts, answers, tools' arguments and results, and error messages. Default false. */
-  captureContent?: boolean;
-  /** `gen_ai.provider.name`, or a function of the model's name. Default: the maker of the wire format. */
-  providerName?: string | ((model: string) => string);
-}
+export type { TraceOptions };
 
 /**
  * Records spans for what the session does from now on, by OpenTelemetry's GenAI conventions. Tracing ends

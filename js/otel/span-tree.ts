@@ -10,7 +10,7 @@ import {
   usageAttributes,
 } from "./attributes.ts";
 import type { SessionFacts } from "./facts.ts";
-import type { TraceOptions } from "./index.ts";
+import type { TraceOptions } from "./options.ts";
 
 type EventOf<Type> = Extract<StoredEvent, { type: Type }>;
 type Problem = { code: Failure["code"] | "tool_error"; message: string };

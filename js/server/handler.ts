@@ -1,13 +1,13 @@
+import { checkOptions } from "../shared/check-options.ts";
 import type { StoreSet } from "../stores/types.ts";
-import { answer } from "./answer.ts";
-import { checkOptions } from "./check-options.ts";
-import { follow } from "./follow.ts";
-import { type Caller, throughGate } from "./gate.ts";
-import { SessionHost } from "./host.ts";
-import { Refusal, report } from "./http.ts";
+import { answer } from "./api/answer.ts";
+import { follow } from "./api/follow.ts";
+import { route, storageKey } from "./api/route.ts";
+import { Resting } from "./hosting/resting.ts";
+import { SessionHost } from "./hosting/session-host.ts";
+import { type Caller, throughGate } from "./http/gate.ts";
+import { report, shuttingDown } from "./http/replies.ts";
 import { SERVER_OPTIONAL, SERVER_REQUIRED, type ServerOptions } from "./options.ts";
-import { Resting } from "./resting.ts";
-import { route, storageKey } from "./route.ts";
 
 export interface HandlerOptions extends ServerOptions {
   authorize(request: Request): Caller | Promise<Caller>;
@@ -74,7 +74,7 @@ export function createHandler(options: HandlerOptions): Handler {
     key: string,
     use: (host: SessionHost<object>, drop: () => void) => Promise<T>,
   ): Promise<T> {
-    if (isClosed) throw new Refusal(503, "unavailable", "The server is shutting down. Ask again.");
+    if (isClosed) throw shuttingDown();
     const held = kept.get(key) ?? keep(key);
     held.calls++;
     try {

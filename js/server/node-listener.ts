@@ -1,4 +1,4 @@
-import { badRequest, failureResponse } from "./http.ts";
+import { badRequest, failureResponse } from "./http/replies.ts";
 
 /** What the listener uses of Node's `IncomingMessage`, and of what Express and Connect add to it. */
 export interface NodeRequest extends AsyncIterable<Uint8Array> {
@@ -12,7 +12,7 @@ export interface NodeRequest extends AsyncIterable<Uint8Array> {
 
 /** What the listener uses of Node's `ServerResponse`. */
 export interface NodeResponse {
-  writeHead(status: number, headers: Record<string, string>): unknown;
+  writeHead(status: number, headers: Record<string, string | string[]>): unknown;
   write(chunk: Uint8Array): boolean;
   end(): unknown;
   destroy(): unknown;
@@ -69,12 +69,11 @@ export function toNodeListener(
     const response = await (async () => handler(toRequest(incoming, gone.signal)))().catch(failureResponse);
     reader = response.body?.getReader();
     if (gone.signal.aborted) return reader?.cancel();
-    const headers = Object.fromEntries(response.headers);
+    const headers: Record<string, string | string[]> = Object.fromEntries(response.headers);
+    if (headers["set-cookie"]) headers["set-cookie"] = response.headers.getSetCookie();
     // The rest of a body that was too large is not read, so the connection cannot be used again.
-    outgoing.writeHead(
-      response.status,
-      response.status === 413 ? { ...headers, connection: "close" } : headers,
-    );
+    if (response.status === 413) headers.connection = "close";
+    outgoing.writeHead(response.status, headers);
     // A failed stream must free its socket, even while the client is not reading.
     reader?.closed.catch(() => outgoing.destroy());
     for (let next = await reader?.read(); next && !next.done; next = await reader?.read()) {

@@ -1,8 +1,8 @@
 import type { Op, RunInfo } from "../generated/types.ts";
 import type { SessionOptions } from "../options.ts";
 import type { JsonSchema } from "../schema.ts";
-import { COUNT, FUNCTION, type Rules, TEXT } from "./check-options.ts";
-import { AUTHORIZE, GATE_RULES, type GateOptions } from "./gate.ts";
+import { COUNT, FUNCTION, type Rules, TEXT } from "../shared/check-options.ts";
+import { AUTHORIZE, GATE_RULES, type GateOptions } from "./http/gate.ts";
 
 export interface SessionIdentity {
   /** Unique among its owner's sessions. */

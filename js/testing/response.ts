@@ -1,4 +1,5 @@
 import type { RequestOrigin } from "../options.ts";
+import { eventStream, frame } from "../shared/local-endpoint.ts";
 import type { Fault, Step } from "./script.ts";
 
 export function errorResponse({
@@ -67,7 +68,7 @@ function endOf({ calls, usage }: Step): string {
 }
 
 function event(chunk: object): string {
-  return `data: ${JSON.stringify({ object: "chat.completion.chunk", ...chunk })}\n\n`;
+  return frame({ object: "chat.completion.chunk", ...chunk });
 }
 
 export interface Playback {
@@ -118,5 +119,5 @@ export async function respond(
       over.abort(reason);
     },
   });
-  return new Response(body, { headers: { "content-type": "text/event-stream" } });
+  return eventStream(body);
 }

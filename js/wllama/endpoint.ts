@@ -1,7 +1,14 @@
 // A Chat Completions endpoint on one loaded model, whose requests take turns.
 import type { ChatCompletionParams, Wllama } from "@wllama/wllama";
-import { eventStream, frame, KEEP_ALIVE, otherModel, refusal, requestBody } from "../bridge/endpoint.ts";
 import { describe } from "../error.ts";
+import {
+  eventStream,
+  frame,
+  KEEP_ALIVE,
+  otherModel,
+  refusal,
+  requestBody,
+} from "../shared/local-endpoint.ts";
 
 const KEEP_ALIVE_MS = 1000;
 const NO_IMAGES = "[An image was left out: this model reads only text.]";

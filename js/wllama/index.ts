@@ -1,8 +1,8 @@
 import type { Wllama } from "@wllama/wllama";
-import { refuseUnknown } from "../bridge/known-options.ts";
-import { missingPeer } from "../bridge/peer.ts";
 import { describe, RipienoError } from "../error.ts";
 import type { ModelOptions } from "../options.ts";
+import { refuseUnknown } from "../shared/check-options.ts";
+import { missingPeer } from "../shared/missing-peer.ts";
 import { chatEndpoint } from "./endpoint.ts";
 import { modelFiles } from "./files.ts";
 import { DEFAULT_IN_PAGE_MODEL, type LoadProgress, type ModelSource } from "./source.ts";

@@ -5,7 +5,7 @@ import { createHandler } from "ripieno/server";
 import { memoryStores } from "ripieno/stores";
 import { scriptedModel } from "ripieno/testing";
 import { gate, startModelServer } from "../support/model-server.mjs";
-import { frames, serve, upTo, userOf } from "./serve.mjs";
+import { frames, listen, serve, upTo, userOf } from "./serve.mjs";
 
 const ASYNC = { headers: { prefer: "respond-async" } };
 const echo = () => scriptedModel(({ input }) => `You said ${input}`);
@@ -274,4 +274,11 @@ test("no key is in any reply, event, journal or error, even if the provider quot
   }
   for (const name of await app.stores.list()) texts.push(...(await app.stores.open(name).read()));
   assert.doesNotMatch(texts.join(), /0123456789/);
+});
+
+test("the Node listener passes on every cookie that a handler sets", async (t) => {
+  const cookies = ["a=1; Expires=Fri, 01 Jan 2100 00:00:00 GMT", "b=2"];
+  const headers = cookies.map((cookie) => ["set-cookie", cookie]);
+  const { origin } = await listen(t, async () => new Response(null, { headers }));
+  assert.deepEqual((await fetch(origin)).headers.getSetCookie(), cookies);
 });

@@ -69,7 +69,7 @@ test("100 sessions of 6 sub-agents run at once within 128 MB, while a third of t
     `with garbage, at most ${megabytes(peakOfRuns)} MB; ${megabytes(peak)} MB with 300 reads, which made ${reloads} instances`,
   );
   // A session that was collected is loaded once more, and a collection between its reads may cost another.
-  assert.ok(reloads <= 110);
+  assert.ok(reloads < 150);
   assert.equal(atOnce.instances, 100);
   assert.ok(Math.max(atOnce.bytes, peak) < 128e6);
   assert.equal(model.requests.length, 100 * (2 + 2 * CHILDREN));

@@ -1,9 +1,9 @@
 // A session while it is in memory, and what the server watches for in it.
-import { RipienoError } from "../error.ts";
-import type { RunInfo, StoredEvent } from "../generated/types.ts";
-import { replay } from "../replay.ts";
-import type { Session } from "../session-types.ts";
-import type { SessionSettings } from "./options.ts";
+import { RipienoError } from "../../error.ts";
+import type { RunInfo, StoredEvent } from "../../generated/types.ts";
+import { replay } from "../../replay.ts";
+import type { Session } from "../../session-types.ts";
+import type { SessionSettings } from "../options.ts";
 
 interface Watcher {
   /** A model has answered, or a tool has returned. */

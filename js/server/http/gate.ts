@@ -1,6 +1,6 @@
 // What every request passes first: CORS, then `authorize`.
-import { COUNT, type Rules } from "./check-options.ts";
-import { failureResponse, forbidden, Refusal } from "./http.ts";
+import { COUNT, type Rules } from "../../shared/check-options.ts";
+import { failureResponse, forbidden, Refusal } from "./replies.ts";
 
 /** The id of the user who sent the request. Anything but a non-empty string turns the request away. */
 export type Caller = string | null | undefined | false;
@@ -11,8 +11,6 @@ export interface GateOptions {
   /** Default 8,388,608. */
   maxBodyBytes?: number;
 }
-
-export const MAX_BODY_BYTES = 8 * 1024 * 1024;
 
 export const AUTHORIZE: Rules = {
   authorize: [

@@ -1,23 +1,15 @@
 // Carries out a call on a session. The core checks every value, so the bodies pass through as they came.
-import { RipienoError } from "../error.ts";
-import type { Op } from "../generated/types.ts";
-import type { JsonSchema } from "../schema.ts";
-import type { Input, RunOptions, SpawnOptions, SubmitOptions } from "../session-types.ts";
-import type { SessionHost } from "./host.ts";
-import {
-  badRequest,
-  failureResponse,
-  forbidden,
-  isObject,
-  json,
-  NO_STORE,
-  parseObject,
-  Refusal,
-} from "./http.ts";
-import type { Live } from "./live.ts";
-import type { Action } from "./options.ts";
+import { RipienoError } from "../../error.ts";
+import type { Op } from "../../generated/types.ts";
+import type { JsonSchema } from "../../schema.ts";
+import type { Input, RunOptions, SpawnOptions, SubmitOptions } from "../../session-types.ts";
+import type { Live } from "../hosting/live.ts";
+import type { SessionHost } from "../hosting/session-host.ts";
+import { isObject, parseObject } from "../http/body.ts";
+import { badRequest, failureResponse, forbidden, json, NO_STORE, Refusal } from "../http/replies.ts";
+import type { Action } from "../options.ts";
+import type { Reply } from "../protocol.ts";
 import { objection } from "./permit.ts";
-import type { Reply } from "./protocol.ts";
 import type { Call } from "./route.ts";
 
 const SPAWN_FIELDS = ["message", "key", "role", "output", "trace"];

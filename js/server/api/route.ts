@@ -1,8 +1,8 @@
 // From a request to a call on one session. On Cloudflare this runs in the Worker, and the call in the object.
-import { MAX_BODY_BYTES } from "./gate.ts";
-import { badRequest, parseObject, Refusal, readBody } from "./http.ts";
-import type { ServerOptions, SessionIdentity } from "./options.ts";
-import { SESSION_ID, SESSION_ID_RULE } from "./protocol.ts";
+import { MAX_BODY_BYTES, parseObject, readBody } from "../http/body.ts";
+import { badRequest, Refusal } from "../http/replies.ts";
+import type { ServerOptions, SessionIdentity } from "../options.ts";
+import { SESSION_ID, SESSION_ID_RULE } from "../protocol.ts";
 
 const ROUTES = {
   "GET ": "state",

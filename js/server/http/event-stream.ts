@@ -1,6 +1,6 @@
-import type { SessionEvent } from "../session-types.ts";
-import { NO_STORE, Refusal, report } from "./http.ts";
-import { HEARTBEAT_MS, type Head } from "./protocol.ts";
+import type { SessionEvent } from "../../session-types.ts";
+import { HEARTBEAT_MS, type Head } from "../protocol.ts";
+import { Refusal, report, UNBUFFERED } from "./replies.ts";
 
 /** The most text that waits for one reader, give or take an event. */
 const MAX_UNSENT = 1 << 16;
@@ -8,13 +8,7 @@ const MAX_CHUNK = 1 << 17;
 /** A reader that takes nothing for this many heartbeats is dropped. */
 const MAX_IGNORED_BEATS = 3;
 
-export const EVENT_STREAM_HEADERS = {
-  ...NO_STORE,
-  "content-type": "text/event-stream",
-  // These keep proxies and compression from holding events back.
-  "cache-control": "no-store, no-transform",
-  "x-accel-buffering": "no",
-} as const;
+export const EVENT_STREAM_HEADERS = { ...UNBUFFERED, "content-type": "text/event-stream" } as const;
 
 export const headFrame = (head: Head): string => `retry: 500\nevent: head\ndata: ${JSON.stringify(head)}\n\n`;
 

@@ -1,4 +1,4 @@
-import type { SessionEvent } from "../session-types.ts";
+import type { SessionEvent } from "../../session-types.ts";
 import type { Live } from "./live.ts";
 
 const MAX_EVENTS = 512;

@@ -1,7 +1,8 @@
 // What the model proxy lets through: what Ripieno sends, and sampling settings. Anything else could reach
 // the provider's own tools, a dearer tier, another model, or the files and responses that the account holds.
-import type { Api } from "../generated/types.ts";
-import { badRequest, forbidden, isObject, type JsonObject, parseObject } from "./http.ts";
+import type { Api } from "../../generated/types.ts";
+import { isObject, type JsonObject, parseObject } from "../http/body.ts";
+import { badRequest, forbidden } from "../http/replies.ts";
 
 const COMMON = "model stream tools tool_choice temperature top_p service_tier cache_control";
 const FIELDS: Record<Api, string> = {

@@ -1,10 +1,11 @@
-import { RipienoError } from "../error.ts";
-import type { Api } from "../generated/types.ts";
-import type { Asked } from "../options.ts";
-import { COUNT, checkOptions, FUNCTION, type Rule, TEXT } from "./check-options.ts";
-import { AUTHORIZE, type Caller, GATE_RULES, type GateOptions, MAX_BODY_BYTES, throughGate } from "./gate.ts";
-import { isObject, NO_STORE, Refusal, readBody, readText, report } from "./http.ts";
-import { vetRequest } from "./proxy-request.ts";
+import { RipienoError } from "../../error.ts";
+import type { Api } from "../../generated/types.ts";
+import type { Asked } from "../../options.ts";
+import { COUNT, checkOptions, FUNCTION, type Rule, TEXT } from "../../shared/check-options.ts";
+import { isObject, MAX_BODY_BYTES, readBody, readText } from "../http/body.ts";
+import { AUTHORIZE, type Caller, GATE_RULES, type GateOptions, throughGate } from "../http/gate.ts";
+import { Refusal, report, UNBUFFERED } from "../http/replies.ts";
+import { vetRequest } from "./vet-request.ts";
 
 export interface Upstream {
   api: Api;
@@ -154,11 +155,7 @@ export function createModelProxy(options: ProxyOptions): (request: Request) => P
       if (!request.signal.aborted) report(error);
       throw new Refusal(502, "unavailable", "The proxy could not reach the provider.");
     });
-    const passed = new Headers({
-      ...NO_STORE,
-      "cache-control": "no-store, no-transform",
-      "x-accel-buffering": "no",
-    });
+    const passed = new Headers(UNBUFFERED);
     for (const name of PASSED_HEADERS) {
       const value = response.headers.get(name);
       if (value !== null) passed.set(name, value);

@@ -1,6 +1,6 @@
-import { describe, RipienoError } from "../error.ts";
-import type { Store } from "../store.ts";
-import type { SessionIdentity } from "./options.ts";
+import { describe, RipienoError } from "../../error.ts";
+import type { Store } from "../../store.ts";
+import type { SessionIdentity } from "../options.ts";
 
 /** What the server must know of a session without loading its journal. */
 export interface Entry extends SessionIdentity {

@@ -1,11 +1,11 @@
 // One session's life on a server: loaded when there is something to do, and let go of when there is not.
-import { createSession } from "../session.ts";
-import type { Store } from "../store.ts";
-import { Refusal, report } from "./http.ts";
+import { createSession } from "../../session.ts";
+import type { Store } from "../../store.ts";
+import { Refusal, report, shuttingDown } from "../http/replies.ts";
+import type { ServerOptions, SessionIdentity } from "../options.ts";
 import { type Entry, Ledger } from "./ledger.ts";
 import { Live } from "./live.ts";
 import { Opening } from "./opening.ts";
-import type { ServerOptions, SessionIdentity } from "./options.ts";
 import type { Resting } from "./resting.ts";
 
 /** A run that is resumed this often without getting anywhere is stopped: it may be what crashes the host. */
@@ -76,7 +76,7 @@ export class SessionHost<Context> {
   }
 
   async #entry(): Promise<Entry> {
-    if (this.#isClosed) throw new Refusal(503, "unavailable", "The server is shutting down. Ask again.");
+    if (this.#isClosed) throw shuttingDown();
     const entry = await this.#ledger.read();
     if (!entry) throw new Refusal(404, "not_found", "You have no session with this id.");
     return entry;

@@ -1,6 +1,6 @@
 // What a client may ask of its session, unless the server's `allow` says otherwise.
-import type { Action, SessionSettings } from "./options.ts";
-import { isPatternKeyword } from "./protocol.ts";
+import type { Action, SessionSettings } from "../options.ts";
+import { isPatternKeyword } from "../protocol.ts";
 
 function hasPattern(schema: unknown): boolean {
   if (typeof schema !== "object" || schema === null) return false;

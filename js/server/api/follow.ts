@@ -1,3 +1,4 @@
+import type { SessionHost } from "../hosting/session-host.ts";
 import {
   EVENT_STREAM_HEADERS,
   eventFrame,
@@ -5,10 +6,9 @@ import {
   headFrame,
   RECONNECT_FRAME,
   type Send,
-} from "./event-stream.ts";
-import type { SessionHost } from "./host.ts";
-import { Refusal } from "./http.ts";
-import type { Head } from "./protocol.ts";
+} from "../http/event-stream.ts";
+import { Refusal } from "../http/replies.ts";
+import type { Head } from "../protocol.ts";
 
 export const RESTS_AT = "x-ripieno-rests-at";
 

@@ -12,19 +12,29 @@ export const COUNT: Rule = [
 
 export type Rules = Record<string, Rule>;
 
+function fail(owner: string, problem: string): never {
+  throw new RipienoError("invalid_config", `${owner}: ${problem}.`);
+}
+
+/** Refuses a misspelt option, as `createSession` does. The type keeps `known` complete. */
+export function refuseUnknown<T extends object>(
+  owner: string,
+  options: T,
+  known: Record<keyof T, unknown>,
+): void {
+  const unknown = Object.keys(options).find((name) => !Object.hasOwn(known, name));
+  if (unknown !== undefined)
+    fail(owner, `unknown option \`${unknown}\`. It has ${Object.keys(known).join(", ")}`);
+}
+
 /** Throws `invalid_config` for an option that is unknown, wrong, or `required` and missing. */
 export function checkOptions(owner: string, options: unknown, required: Rules, optional: Rules): void {
   const given: Record<string, unknown> = { ...(options as object) };
   const rules = { ...required, ...optional };
-  const fail = (message: string): never => {
-    throw new RipienoError("invalid_config", `${owner}: ${message}.`);
-  };
-  for (const name of Object.keys(given)) {
-    if (!Object.hasOwn(rules, name))
-      fail(`unknown option \`${name}\`. It has ${Object.keys(rules).join(", ")}`);
-  }
+  refuseUnknown(owner, given, rules);
   for (const [name, [words, test]] of Object.entries(rules)) {
     const value = given[name];
-    if (value === undefined ? name in required : !test(value as never)) fail(`\`${name}\` must be ${words}`);
+    if (value === undefined ? name in required : !test(value as never))
+      fail(owner, `\`${name}\` must be ${words}`);
   }
 }
