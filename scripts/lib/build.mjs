@@ -10,7 +10,7 @@ export async function build({ only = [], release = false, names = false } = {}) 
   const parts = [
     ...wasmNames.map((name) => [`wasm:${name}`, () => buildWasm(name, { release, names })]),
     ["js", async () => (await import("./package.mjs")).buildPackage()],
-    ["www", async () => (await import("../build-www.mjs")).buildWww()],
+    ["www", async () => (await import("./www.mjs")).buildWww()],
     ["types", async () => (await import("./types.mjs")).buildTypes()],
   ];
   const matches = (part, wanted) => part === wanted || part.startsWith(`${wanted}:`);

@@ -11,12 +11,8 @@ const emitted = join(cache, "types");
 
 export async function buildTypes() {
   rmSync(emitted, { recursive: true, force: true });
-  try {
-    await runTool("typescript/bin/tsc", ["-p", "tsconfig.build.json"]);
-  } finally {
-    // tsc emits in spite of type errors, and one entry's errors should not withhold another's types.
-    if (existsSync(emitted)) publish();
-  }
+  await runTool("typescript/bin/tsc", ["-p", "tsconfig.build.json"]);
+  publish();
 }
 
 /** Ships what the entry points' declarations lead to, and no more. */
@@ -60,12 +56,5 @@ function locate(specifier, importer) {
   if (specifier.startsWith("#glue/")) {
     const name = specifier.slice("#glue/".length);
     return { path: join(output, "glue", name, "glue.d.ts"), source: join(glueFolder(name), "glue.d.ts") };
-  }
-  // Users do not install this package.
-  if (specifier === "@standard-schema/spec") {
-    return {
-      path: join(output, "vendor/standard-schema.d.ts"),
-      source: join(root, "node_modules", specifier, "dist/index.d.ts"),
-    };
   }
 }

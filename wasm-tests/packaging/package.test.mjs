@@ -124,9 +124,9 @@ for (const [entry, peer, call] of needsOfPeers) {
   test(`ripieno/${entry} without its library says what to install`, async () => {
     project.write(
       "peer.js",
-      `(await import("ripieno/${entry}")).${call}.catch((error) => console.log(String(error)));`,
+      `(await import("ripieno/${entry}")).${call}.catch((error) => console.log(error.code, String(error)));`,
     );
-    assert.match(await node("peer.js"), new RegExp(`^RipienoError: .*npm install ${peer}`));
+    assert.match(await node("peer.js"), new RegExp(`^invalid_config RipienoError: .*npm install ${peer}`));
     assert.equal(manifest.peerDependenciesMeta[peer].optional, true);
   });
 }

@@ -15,7 +15,6 @@ const binary = (name) => join(root, "wasm-tests/node_modules/.bin", name);
 export const node24Path = binary("node");
 export const denoPath = binary("deno");
 export const bunPath = binary("bun");
-export const workerdPath = binary("workerd");
 
 /** The environment for those binaries, with their update checks and crash reports off. */
 export const quietEnv = { ...process.env, DENO_NO_UPDATE_CHECK: "1", DO_NOT_TRACK: "1", NO_COLOR: "1" };

@@ -1,9 +1,9 @@
-// Bundles the viewer element (dist/viewer.js) and the static site (site/). Run through build.mjs.
+// Bundles the viewer element (dist/viewer.js) and the static site (site/).
 import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { build, transform } from "esbuild";
-import { bundleOptions } from "./lib/bundle.mjs";
-import { dist, filesUnder, replaceFolder, root, writeAll } from "./lib/files.mjs";
+import { bundleOptions } from "./bundle.mjs";
+import { dist, filesUnder, replaceFolder, root, writeAll } from "./files.mjs";
 
 const www = join(root, "www");
 const site = join(root, "site");
