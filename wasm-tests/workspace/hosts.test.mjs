@@ -164,6 +164,39 @@ test("a folder changes only when it is saved, and never loses work that the work
   assert.deepEqual(await run("return disk()"), await run("return ws.files()"));
 });
 
+test("a disk that ignores case loses no file to a rename that changes only the case", async (t) => {
+  const { page } = await inPage(t);
+  const outcomes = await page.evaluate(async () => {
+    const api = await import("/web/workspace.js");
+    const root = await navigator.storage.getDirectory();
+    const outcomes = {};
+    for (const [kind, fold] of [
+      ["ignoring", (name) => name.toLowerCase()],
+      ["minding", (name) => name],
+    ]) {
+      // The browser's own disk minds case. Those of macOS and Windows do not.
+      const real = await root.getDirectoryHandle(kind, { create: true });
+      const folder = {
+        getFileHandle: (name, options) => real.getFileHandle(fold(name), options),
+        removeEntry: (name) => real.removeEntry(fold(name)),
+      };
+      const file = await folder.getFileHandle("button.js", { create: true });
+      await new Blob(["1"]).stream().pipeTo(await file.createWritable());
+      const ws = await api.workspace({ "button.js": "1" });
+      await ws.write("Button.js", "1");
+      const copied = await api.saveToFolder(ws, folder);
+      await ws.write("button.js", null);
+      const moved = await api.saveToFolder(ws, folder);
+      outcomes[kind] = [copied.conflicts, moved.conflicts, (await api.readFolder(real)).files];
+    }
+    return outcomes;
+  });
+  assert.deepEqual(outcomes, {
+    ignoring: [["Button.js"], ["Button.js"], { "button.js": "1" }],
+    minding: [[], [], { "Button.js": "1" }],
+  });
+});
+
 test("the files of a folder input open without the folder's own name", async (t) => {
   const { page } = await inPage(t);
   await page.setContent("<input type=file webkitdirectory>");

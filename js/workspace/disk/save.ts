@@ -31,14 +31,18 @@ export async function saveToFolder(
 
   const pending: typeof wanted = [];
   const conflicts: string[] = [];
-  const spellings = new Set<string>();
+  const absent = new Set<string>();
+  const known = new Set([...view.paths(), ...wanted.map(({ path }) => path)]);
+  const spellings = new Map<string, number>();
+  for (const name of Array.from(known, nameOnDisk)) spellings.set(name, (spellings.get(name) ?? 0) + 1);
   for (const file of wanted) {
     if (file.text === file.expected) continue;
     const onDisk = await read(folder, file.path);
-    // Many disks take two names that differ only in case for one file.
-    const spelling = file.path.toLowerCase().normalize();
-    const clashes = onDisk === undefined && spellings.size === spellings.add(spelling).size;
-    if (onDisk === file.text) earlier.set(file.path, file.text);
+    const name = nameOnDisk(file.path);
+    const clashes = onDisk === undefined && absent.size === absent.add(name).size;
+    // What was found may be the file of another spelling, whose deletion would take this one too.
+    const mayBeAnother = file.expected === undefined && spellings.get(name) !== 1;
+    if (onDisk === file.text && !mayBeAnother) earlier.set(file.path, file.text);
     else if (onDisk === file.expected && !clashes) pending.push(file);
     else conflicts.push(file.path);
   }
@@ -51,6 +55,11 @@ export async function saveToFolder(
     earlier.set(path, text);
   }
   return { saved: pending.map(({ path }) => path).sort(), conflicts };
+}
+
+/** Many disks take two names that differ only in case for one file. */
+function nameOnDisk(path: string): string {
+  return path.toLowerCase().normalize();
 }
 
 async function locate(
