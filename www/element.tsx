@@ -2,11 +2,12 @@
 import { signal } from "@preact/signals";
 import { render } from "preact";
 import type { Session } from "ripieno";
-import { type Controls, Run } from "./run/run.ts";
+import type { Controls } from "./run/controls.ts";
+import { Run } from "./run/run.ts";
+import { Selection } from "./run/selection.ts";
 import { messageOf } from "./run/words.ts";
 import { styleSheet, viewerStyles } from "./styles/index.ts";
 import { Captions } from "./views/captions.tsx";
-import { Selection } from "./views/selection.ts";
 import { onTransportKey } from "./views/transport.tsx";
 import { Viewer } from "./views/viewer.tsx";
 

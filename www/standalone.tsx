@@ -1,12 +1,6 @@
 // The script of an exported page, which shows the run that is written into that page.
 import "./element.tsx";
-import type { ViewerCaption } from "./element.tsx";
-
-export interface Exported {
-  title: string;
-  journal: string;
-  captions: ViewerCaption[];
-}
+import type { Exported } from "./app/export.ts";
 
 const { title, journal, captions } = JSON.parse(
   document.getElementById("run")?.textContent ?? "",

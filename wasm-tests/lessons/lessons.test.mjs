@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { api, play } from "./harness.mjs";
 
-const { captionAt, captionsOf, firstLesson, lessons, lessonText, parseLesson } = api;
+const { captioner, firstLesson, lessons, lessonText, parseLesson } = api;
 const lessonCalled = (id) => structuredClone(lessons.find((lesson) => lesson.id === id));
 
 /** The least time for which a caption stays up. */
@@ -121,19 +121,18 @@ for (const lesson of lessons) {
     const played = await play(t, lesson);
     teachings[lesson.id](played);
 
-    const captions = captionsOf(lesson, played.events);
+    const captions = played.events.map(captioner(lesson)).filter(Boolean);
+    const events = captions.map(({ seq }) => played.events[seq - 1]);
     const written = lesson.captions.map(({ text }, index) =>
-      text.replace("{nickname}", played.agent(captions[index]?.agent)?.nickname),
+      text.replace("{nickname}", played.agent(events[index]?.agent)?.nickname),
     );
     assert.deepEqual(
       captions.map(({ text }) => text),
       written,
     );
-    const times = captions.map(({ seq }) => played.events[seq - 1].time);
     for (const [index, caption] of captions.slice(0, -1).entries()) {
-      const shown = times[index + 1] - times[index];
+      const shown = events[index + 1].time - events[index].time;
       assert.ok(shown >= READING_MS, `"${caption.text}" is up for ${shown} ms`);
-      assert.equal(captionAt(captions, captions[index + 1].seq - 1), caption);
     }
   });
 }

@@ -11,7 +11,7 @@ test("the manual's example lesson runs", async (t) => {
   const lesson = api.parseLesson(manual.match(/```json\n(.*?)```/s)[1]);
   const { text, events } = await play(t, lesson);
   assert.equal(text, "2 notes.");
-  assert.equal(api.captionsOf(lesson, events).length, 1);
+  assert.equal(events.filter(api.captioner(lesson)).length, 1);
 });
 
 test("the manual lists every lesson", () => {

@@ -1,16 +1,20 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { Banner } from "../views/banner.tsx";
 import { Captions } from "../views/captions.tsx";
-import { Icon, IconButton } from "../views/icon.tsx";
+import { Icon } from "../views/icon.tsx";
 import { later } from "../views/later.tsx";
 import { onTransportKey } from "../views/transport.tsx";
 import { type Tab, Viewer } from "../views/viewer.tsx";
+import { Branch } from "./branch.tsx";
 import type { Conductor } from "./conductor.ts";
 import { Header } from "./header.tsx";
 import { openDrop } from "./import.ts";
-import { Lessons, Runs } from "./lists.tsx";
+import { Lessons } from "./lesson-list.tsx";
+import { Runs } from "./run-list.tsx";
+import { ScriptEditor } from "./script-editor.tsx";
 import { Settings } from "./settings.tsx";
-import { Branch, ScriptEditor, Setup } from "./setup.tsx";
+import { Setup } from "./setup.tsx";
 import type { Workbench } from "./workbench.ts";
 
 const Files = later(async () => (await import("./files.tsx")).Files);
@@ -90,19 +94,9 @@ export function App({ workbench }: { workbench: Workbench }): JSX.Element {
 function Notices({ conductor }: { conductor: Conductor }): JSX.Element {
   const { run, notice, record } = conductor;
   const { imported, remote } = record.value;
-  const dismiss = (): void => {
-    notice.value = "";
-  };
   return (
     <>
-      {notice.value && (
-        <div class="banner">
-          <p role="status" class="plain">
-            {notice.value}
-          </p>
-          <IconButton icon="close" label="Dismiss the notice" onClick={dismiss} />
-        </div>
-      )}
+      <Banner text={notice} />
       {run.unfinished.value && !conductor.isRunning && !imported && !remote && (
         <div class="banner">
           <p role="status">This run was cut off. Its journal is safe.</p>

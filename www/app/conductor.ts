@@ -2,15 +2,15 @@ import { type Signal, signal } from "@preact/signals";
 import { createSession, type Op, type Session } from "ripieno";
 import type { DeletableStore } from "ripieno/stores";
 import { captioner, playLesson } from "../lessons/lesson.ts";
-import type { Caption, Controls, Run } from "../run/run.ts";
+import type { Controls } from "../run/controls.ts";
+import type { Caption, Captioner, Run } from "../run/run.ts";
+import { Selection } from "../run/selection.ts";
 import { clip, isInterruption, ROOT } from "../run/words.ts";
-import type { Captioner } from "../views/captions.tsx";
-import { Selection } from "../views/selection.ts";
 import type { Models } from "./models.ts";
 import type { RunRecord } from "./record.ts";
 import { type Files, type Rules, rulesOf, sessionOptions } from "./session-options.ts";
 
-export interface Venue {
+interface Venue {
   models: Models;
   store: DeletableStore;
   /** Lists the run among the saved ones. */
@@ -27,7 +27,7 @@ export class Conductor implements Controls {
   /** Above 0 while the page itself may be about to attach a session, as after a lesson's crash. */
   readonly directing = signal(0);
   readonly captioner: Captioner | undefined;
-  /** The user's own files, until the journal has them. */
+  /** The user's own files. Once the journal has them, a session takes the journal's. */
   files: Files | undefined;
   /** Where those came from, if they can be saved back. */
   folder: FileSystemDirectoryHandle | undefined;
@@ -49,7 +49,10 @@ export class Conductor implements Controls {
       const captions: Caption[] = [];
       let read = 0;
       this.captioner = ({ score }) => {
-        for (const event of score.events.slice(read)) captions.push(...[captionFor(event) ?? []].flat());
+        for (const event of score.events.slice(read)) {
+          const caption = captionFor(event);
+          if (caption) captions.push(caption);
+        }
         read = score.events.length;
         return captions;
       };
@@ -60,7 +63,7 @@ export class Conductor implements Controls {
   }
 
   get isRunning(): boolean {
-    return this.directing.value > 0 || (this.run.live.value && this.run.unfinished.value);
+    return this.directing.value > 0 || this.run.working.value;
   }
 
   async send(text: string): Promise<unknown> {
@@ -111,7 +114,8 @@ export class Conductor implements Controls {
     const rules = await rulesOf(record);
     if (!record.remote && (record.lesson || this.#session)) {
       // The core checks every option. A wrong one must be refused before the run is let go of.
-      await (await createSession(await this.#options(record))).close();
+      // The trial gets no files, since it would spend seconds on recording a large folder.
+      await (await createSession(await this.#options(record, {}))).close();
     }
     this.record.value = record;
     this.rules.value = rules;
@@ -162,9 +166,9 @@ export class Conductor implements Controls {
     return session;
   }
 
-  #options(record: RunRecord): ReturnType<typeof sessionOptions> {
+  #options(record: RunRecord, files = this.files): ReturnType<typeof sessionOptions> {
     const realModel = () => this.#venue.models.options();
-    return sessionOptions(record, { files: this.files, speed: this.run.player.speed.value, realModel });
+    return sessionOptions(record, { files, speed: this.run.player.speed.value, realModel });
   }
 
   async #openRemote(remote: NonNullable<RunRecord["remote"]>): Promise<Session> {

@@ -1,5 +1,12 @@
-import type { Exported } from "../standalone.tsx";
+import type { Caption } from "../run/run.ts";
 import type { Conductor } from "./conductor.ts";
+
+/** What an exported page holds, for standalone.tsx to show. */
+export interface Exported {
+  title: string;
+  journal: string;
+  captions: Caption[];
+}
 
 const URL_LIFETIME_MS = 60_000;
 

@@ -5,6 +5,7 @@ import {
   type FileChange,
   saveToFolder,
   toZip,
+  type WorkspaceHistory,
   type WorkspaceView,
   workspaceHistory,
 } from "ripieno/workspace";
@@ -12,13 +13,10 @@ import { plural } from "../run/words.ts";
 import { IconButton } from "../views/icon.tsx";
 import { VirtualList } from "../views/virtual-list.tsx";
 import type { Conductor } from "./conductor.ts";
-import { pickFiles } from "./dialog.tsx";
 import { download } from "./export.ts";
-import { openFiles, openFolder } from "./import.ts";
+import { openFiles, openFolder, pickFiles } from "./import.ts";
+import type { PageProps } from "./props.ts";
 import { startingWorkspace } from "./session-options.ts";
-import type { Workbench } from "./workbench.ts";
-
-type History = Awaited<ReturnType<typeof workspaceHistory>>;
 
 const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
@@ -26,7 +24,7 @@ const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": 
 function useWorkspace(conductor: Conductor): WorkspaceView | undefined {
   const { run, record } = conductor;
   const [starting, setStarting] = useState<WorkspaceView>();
-  const read = useSignal<{ history: History; upTo: number } | undefined>(undefined);
+  const read = useSignal<{ history: WorkspaceHistory; upTo: number } | undefined>(undefined);
   const reading = useRef(Promise.resolve());
   const lastSeq = run.lastSeq.value;
   const begun = run.begun.value;
@@ -45,14 +43,14 @@ function useWorkspace(conductor: Conductor): WorkspaceView | undefined {
   return read.value?.history.at(Math.min(run.player.cursor.value, read.value.upTo)) ?? starting;
 }
 
-export function Files({ workbench, conductor }: { workbench: Workbench; conductor: Conductor }): JSX.Element {
+export function Files({ workbench, conductor }: PageProps): JSX.Element {
   const { run, folder, notice } = conductor;
   const view = useWorkspace(conductor);
   const [shown, setShown] = useState<string>();
   const changes = useMemo(() => new Map(view?.changes().map((change) => [change.path, change])), [view]);
   const paths = useMemo(() => [...new Set([...changes.keys(), ...(view?.paths() ?? [])])], [view, changes]);
   const action = (label: string, act: () => unknown): JSX.Element => (
-    <button type="button" onClick={() => (async () => act())().catch(run.report)}>
+    <button type="button" onClick={run.attempt(act)}>
       {label}
     </button>
   );
@@ -69,7 +67,9 @@ export function Files({ workbench, conductor }: { workbench: Workbench; conducto
   const saveBack = async (files: WorkspaceView, to: FileSystemDirectoryHandle): Promise<void> => {
     const { saved, conflicts } = await saveToFolder(files, to);
     if (conflicts.length > 0)
-      throw new Error(`Nothing was saved, as these changed on disk meanwhile: ${conflicts.join(", ")}`);
+      throw new Error(
+        `Nothing was saved, as it would overwrite something else on disk: ${conflicts.join(", ")}`,
+      );
     notice.value = `Saved ${plural(saved.length, "file")} to ${to.name}.`;
   };
 

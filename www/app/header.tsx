@@ -1,16 +1,12 @@
 import type { JSX } from "preact";
 import { Icon, IconButton, type IconName } from "../views/icon.tsx";
-import type { Conductor } from "./conductor.ts";
-import { pickFiles } from "./dialog.tsx";
 import { exportHtml, saveRun } from "./export.ts";
-import { openFiles } from "./import.ts";
-import { branchName } from "./lists.tsx";
+import { openFiles, pickFiles } from "./import.ts";
+import type { PageProps } from "./props.ts";
+import { branchName } from "./record.ts";
 import { remember } from "./storage.ts";
-import type { Workbench } from "./workbench.ts";
 
-interface Props {
-  workbench: Workbench;
-  conductor: Conductor;
+interface Props extends PageProps {
   show(dialog: "settings" | "runs"): void;
 }
 
@@ -33,9 +29,8 @@ export function Header({ workbench, conductor, show }: Props): JSX.Element {
       : record.remote
         ? "Remote session"
         : workbench.models.label;
-  const attempt = (act: () => unknown) => (): void => void (async () => act())().catch(run.report);
   const item = (icon: IconName, label: string, act: () => unknown): JSX.Element => (
-    <button type="button" class="quiet" title={label} onClick={attempt(act)}>
+    <button type="button" class="quiet" title={label} onClick={run.attempt(act)}>
       <Icon name={icon} />
       <span class="wide-only">{label}</span>
     </button>
@@ -46,7 +41,7 @@ export function Header({ workbench, conductor, show }: Props): JSX.Element {
       class="quiet"
       popovertarget="save"
       popovertargetaction="hide"
-      onClick={attempt(act)}
+      onClick={run.attempt(act)}
     >
       <b>{label}</b> <span>{hint}</span>
     </button>
@@ -75,7 +70,7 @@ export function Header({ workbench, conductor, show }: Props): JSX.Element {
               type="button"
               class="quiet"
               aria-current={member.id === record.id}
-              onClick={attempt(() => workbench.open(member))}
+              onClick={run.attempt(() => workbench.open(member))}
             >
               {branchName(member)}
             </button>

@@ -1,11 +1,22 @@
-import { readFolder, readZip } from "ripieno/workspace";
+import { type OpenedFolder, readFolder, readZip } from "ripieno/workspace";
 import { plural } from "../run/words.ts";
 import type { Workbench } from "./workbench.ts";
 
 const MAX_RUN_BYTES = 256_000_000;
 const WARNINGS_SHOWN = 6;
 
-type Project = Awaited<ReturnType<typeof readZip>>;
+/** Asks the user for files. */
+export function pickFiles(options: {
+  accept?: string;
+  multiple?: boolean;
+  webkitdirectory?: boolean;
+}): Promise<File[]> {
+  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true }, options);
+  return new Promise((resolve) => {
+    input.onchange = input.oncancel = () => resolve([...(input.files ?? [])]);
+    input.click();
+  });
+}
 
 /** Opens a saved run, the files of a Codex session, or a zip of a project. */
 export async function openFiles(workbench: Workbench, files: File[]): Promise<void> {
@@ -49,6 +60,8 @@ export async function openFolder(
   const say = (text: string): void => {
     if (notice) notice.value = text;
   };
+  // Listing a large folder takes seconds, and comes before the first progress.
+  say("Reading the folder…");
   try {
     const project = await readFolder(source, {
       onProgress: (count) => say(`Reading ${plural(count, "file")}…`),
@@ -61,7 +74,7 @@ export async function openFolder(
 
 async function openProject(
   workbench: Workbench,
-  project: Project,
+  project: OpenedFolder,
   folder?: FileSystemDirectoryHandle,
 ): Promise<void> {
   const conductor = await workbench.create(project.files);

@@ -2,7 +2,7 @@ import { signal } from "@preact/signals";
 import type { Api, ModelOptions, SessionOptions } from "ripieno";
 import { recall, remember } from "./storage.ts";
 
-export interface Preset {
+interface Preset {
   label: string;
   api: Api;
   baseUrl: string;

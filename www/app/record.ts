@@ -26,3 +26,5 @@ export function newRecord(fields: Partial<RunRecord>): RunRecord {
   const id = crypto.getRandomValues(new BigUint64Array(1)).join("");
   return { title: fields.lesson?.title ?? "", family: id, ...fields, id, created: Date.now() };
 }
+
+export const branchName = ({ branch }: RunRecord): string => (branch ? `Branch ${branch}` : "Original");

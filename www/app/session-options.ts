@@ -1,8 +1,7 @@
 import type { Limits, RoleOptions, SessionOptions } from "ripieno";
 import type { StepsByAgent } from "ripieno/testing";
 import { type Workspace, workspace } from "ripieno/workspace";
-import { type Lesson, lessonOptions } from "../lessons/lesson.ts";
-import sampleProject from "../lessons/sample-project.json" with { type: "json" };
+import { type Lesson, lessonOptions, workspaceOf } from "../lessons/lesson.ts";
 import type { RunRecord } from "./record.ts";
 import { readRoleFiles } from "./role-files.ts";
 
@@ -42,12 +41,9 @@ export async function startingWorkspace(
   record: RunRecord,
   files: Files | undefined,
 ): Promise<Workspace | undefined> {
-  if (record.lesson) return (await lessonOptions(record.lesson)).workspace;
-  const sample = Object.entries(sampleProject).map(([path, lines]): [string, string] => [
-    path,
-    `${lines.join("\n")}\n`,
-  ]);
-  return workspace(files ?? sample, { needsApproval: record.askBeforeWrites ?? false });
+  const { lesson, askBeforeWrites: needsApproval = false } = record;
+  if (lesson) return lesson.workspace && workspaceOf(lesson.workspace);
+  return files ? workspace(files, { needsApproval }) : workspaceOf({ sample: true, needsApproval });
 }
 
 interface Sources {

@@ -1,7 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Api } from "ripieno";
-import { Dialog, Field, Form } from "./dialog.tsx";
+import type { LoadProgress } from "ripieno/wllama";
+import { Dialog } from "./dialog.tsx";
+import { Field, Form } from "./form.tsx";
 import { type ModelChoice, PRESETS } from "./models.ts";
 import type { Workbench } from "./workbench.ts";
 
@@ -19,18 +21,12 @@ const NOTES: Record<string, string> = {
   remote: "The session runs on a Ripieno server, and goes on when this page is closed.",
 };
 
-interface Progress {
-  phase: "download" | "start";
-  loaded: number;
-  total: number;
-}
-
 const megabytes = (bytes: number): string => `${Math.round(bytes / 1e6)} MB`;
 
 export function Settings({ workbench, onClose }: { workbench: Workbench; onClose(): void }): JSX.Element {
   const { models } = workbench;
   const [choice, setChoice] = useState(models.choice.value);
-  const [progress, setProgress] = useState<Progress>();
+  const [progress, setProgress] = useState<LoadProgress>();
   const closed = useMemo(() => new AbortController(), []);
   useEffect(() => () => closed.abort(), [closed]);
   const set = (fields: Partial<ModelChoice>): void => setChoice((old) => ({ ...old, ...fields }));
@@ -69,7 +65,7 @@ export function Settings({ workbench, onClose }: { workbench: Workbench; onClose
       await loadInPage(picked ?? (url ? { url } : undefined));
     await workbench.choose({
       ...choice,
-      baseUrl: choice.baseUrl.trim(),
+      baseUrl: url,
       name: choice.name.trim(),
       key: choice.key.trim(),
     });
@@ -171,7 +167,7 @@ export function Settings({ workbench, onClose }: { workbench: Workbench; onClose
   );
 }
 
-function Loading({ phase, loaded, total }: Progress): JSX.Element {
+function Loading({ phase, loaded, total }: LoadProgress): JSX.Element {
   const known = phase === "download" && total > 0;
   const label =
     phase === "start"

@@ -1,13 +1,6 @@
 import type { StoredEvent } from "ripieno";
+import type { Caption } from "../run/run.ts";
 import type { Lesson, Trigger } from "./format.ts";
-
-export interface Caption {
-  /** The event from which it applies. */
-  seq: number;
-  /** That event's agent. */
-  agent: string;
-  text: string;
-}
 
 function has(value: unknown, wanted: unknown): boolean {
   if (typeof wanted !== "object" || wanted === null) return value === wanted;
@@ -36,17 +29,7 @@ export function captioner(lesson: Lesson): (event: StoredEvent) => Caption | und
       .map((caption) => caption.text)
       .join(" ");
     return text
-      ? { seq, agent, text: text.replaceAll("{nickname}", () => nicknames.get(agent) ?? "The root") }
+      ? { seq, text: text.replaceAll("{nickname}", () => nicknames.get(agent) ?? "The root") }
       : undefined;
   };
-}
-
-export function captionsOf(lesson: Lesson, events: Iterable<StoredEvent>): Caption[] {
-  const captionFor = captioner(lesson);
-  return [...events].flatMap((event) => captionFor(event) ?? []);
-}
-
-/** A caption applies until the next one begins. */
-export function captionAt(captions: Caption[], seq: number): Caption | undefined {
-  return captions.findLast((caption) => caption.seq <= seq);
 }

@@ -11,9 +11,9 @@ import nicknames from "./nicknames.json" with { type: "json" };
 import parallelReview from "./parallel-review.json" with { type: "json" };
 import roles from "./roles.json" with { type: "json" };
 
-export { type Caption, captionAt, captioner, captionsOf } from "./captions.ts";
-export { type Action, type Lesson, lessonText, parseLesson, type Trigger } from "./format.ts";
-export { lessonOptions, type PlayOptions, playLesson } from "./play.ts";
+export { captioner } from "./captions.ts";
+export { type Lesson, lessonText, parseLesson } from "./format.ts";
+export { lessonOptions, playLesson, workspaceOf } from "./play.ts";
 
 /** In teaching order. TypeScript widens the strings of JSON, so a test checks each file with `parseLesson`. */
 export const lessons = [

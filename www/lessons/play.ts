@@ -15,7 +15,7 @@ function textOf(file: LessonFile): string {
   return `${lines.join("\n")}\n`;
 }
 
-function workspaceOf({
+export function workspaceOf({
   sample,
   files,
   needsApproval = false,
@@ -41,7 +41,7 @@ export async function lessonOptions(
   };
 }
 
-export interface PlayOptions {
+interface PlayOptions {
   /** Makes the session, at the start and again after a crash. Each must be on the same store. */
   open(): Promise<Session>;
   /** Replaces the lesson's prompt. */

@@ -2,7 +2,7 @@ import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
 import { notableAfter, notableAt } from "./narrate.ts";
 import type { Score } from "./score.ts";
 
-export type PlayMode = "following" | "playing" | "paused";
+type PlayMode = "following" | "playing" | "paused";
 
 /** The cursor. Moving it never touches the session, which runs on meanwhile. */
 export class Player {

@@ -1,6 +1,5 @@
 import { batch, computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import {
-  type Op,
   type Replay,
   replay,
   type Session,
@@ -13,23 +12,19 @@ import { Score } from "./score.ts";
 import { messageOf } from "./words.ts";
 
 /** A response that is still streaming. */
-export interface Draft {
+interface Draft {
   text: string;
   reasoning: string;
 }
 
-/** How the views act on a run. Each rejects with a message that can be shown. */
-export interface Controls {
-  /** Gives the root input, and settles when the run ends. */
-  send(text: string): Promise<unknown>;
-  submit(op: Op, agent: string): Promise<unknown>;
-  stop(): Promise<unknown>;
-}
-
+/** A sentence that is shown from event `seq` until the next one. */
 export interface Caption {
   seq: number;
   text: string;
 }
+
+/** A lesson's captions for a run's events so far, in order. */
+export type Captioner = (run: Run) => Caption[];
 
 const NO_DRAFT: Draft = { text: "", reasoning: "" };
 const ENDS_DRAFT = new Set<string>(["request_started", "request_finished", "retrying", "turn_aborted"]);
@@ -47,6 +42,8 @@ export class Run {
   readonly unfinished = signal(false);
   /** Whether a session is attached, so that more events can come. */
   readonly live = signal(false);
+  /** Whether a session is in the middle of a run right now. */
+  readonly working = computed(() => this.live.value && this.unfinished.value);
   readonly scripted = signal(false);
   readonly problem = signal("");
   readonly #drafts = new Map<string, Signal<Draft>>();
@@ -101,6 +98,11 @@ export class Run {
   readonly report = (error: unknown): void => {
     this.problem.value = messageOf(error);
   };
+
+  /** An event handler that does `act`, and reports what it throws. */
+  attempt(act: () => unknown): () => void {
+    return () => void (async () => act())().catch(this.report);
+  }
 
   #take(event: SessionEvent): void {
     const { agent } = event;

@@ -1,10 +1,10 @@
 import type { StoredEvent } from "ripieno";
-import { lastIndexUpTo, latest } from "./search.ts";
-import { estimateTokens, ROOT } from "./words.ts";
+import { lastIndexUpTo, latest } from "./sorted.ts";
+import { estimateTokens, nameOf, ROOT } from "./words.ts";
 
-export type EventOf<Type extends StoredEvent["type"]> = Extract<StoredEvent, { type: Type }>;
-export type SpanKind = "model" | "tool" | "wait" | "approval" | "retry";
-export type MarkKind = "task" | "message" | "summary" | "fault";
+type EventOf<Type extends StoredEvent["type"]> = Extract<StoredEvent, { type: Type }>;
+type SpanKind = "model" | "tool" | "wait" | "approval" | "retry";
+type MarkKind = "task" | "message" | "summary" | "fault";
 
 /** Something that passed from one agent to another. */
 export interface Letter {
@@ -109,7 +109,7 @@ export class Score {
   }
 
   nameOf(path: string): string {
-    return path === ROOT ? "Root" : this.#lanes.get(path)?.spawn?.nickname || path;
+    return nameOf({ path, nickname: this.#lanes.get(path)?.spawn?.nickname ?? null });
   }
 
   /** Changes whenever something happens to that agent, so it tells when a view of it is out of date. */

@@ -1,11 +1,8 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { Caption, Run } from "../run/run.ts";
-import { lastIndexUpTo } from "../run/search.ts";
+import type { Captioner, Run } from "../run/run.ts";
+import { lastIndexUpTo } from "../run/sorted.ts";
 import { IconButton } from "./icon.tsx";
-
-/** A lesson's captions for a run's events so far, in order. */
-export type Captioner = (run: Run) => Caption[];
 
 interface Props {
   run: Run;

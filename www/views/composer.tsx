@@ -1,9 +1,10 @@
 import type { Signal } from "@preact/signals";
 import type { JSX } from "preact";
-import type { Controls, Run } from "../run/run.ts";
-import { isInterruption, ROOT } from "../run/words.ts";
-import { Icon, IconButton } from "./icon.tsx";
-import type { Selection } from "./selection.ts";
+import { type Controls, sendPrompt } from "../run/controls.ts";
+import type { Run } from "../run/run.ts";
+import type { Selection } from "../run/selection.ts";
+import { ROOT } from "../run/words.ts";
+import { Icon } from "./icon.tsx";
 
 interface Props {
   run: Run;
@@ -12,24 +13,8 @@ interface Props {
   prompt: Signal<string>;
 }
 
-/** Sends what is in the prompt box. If the run fails, the text goes back there. */
-export async function sendPrompt(run: Run, controls: Controls, prompt: Signal<string>): Promise<void> {
-  const text = prompt.value;
-  prompt.value = "";
-  run.problem.value = "";
-  run.player.follow();
-  try {
-    await controls.send(text);
-  } catch (error) {
-    if (isInterruption(error)) return;
-    run.report(error);
-    // Whatever was typed in the meantime stays too.
-    prompt.value = prompt.value ? `${text}\n${prompt.value}` : text;
-  }
-}
-
 export function Composer({ run, selection, controls, prompt }: Props): JSX.Element {
-  const busy = run.live.value && run.unfinished.value;
+  const busy = run.working.value;
   const send = (event: Event): void => {
     event.preventDefault();
     if (!prompt.value.trim()) return;
@@ -57,20 +42,5 @@ export function Composer({ run, selection, controls, prompt }: Props): JSX.Eleme
         <Icon name="send" /> Send
       </button>
     </form>
-  );
-}
-
-export function Problem({ text }: { text: Signal<string> }): JSX.Element | null {
-  if (!text.value) return null;
-  const dismiss = (): void => {
-    text.value = "";
-  };
-  return (
-    <div class="banner problem">
-      <p role="alert" class="plain">
-        {text.value}
-      </p>
-      <IconButton icon="close" label="Dismiss" onClick={dismiss} />
-    </div>
   );
 }

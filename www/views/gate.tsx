@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { AgentInfo, SessionOptions } from "ripieno";
 import type { Run } from "../run/run.ts";
-import { latest } from "../run/search.ts";
+import { latest } from "../run/sorted.ts";
 import { clip, nameOf } from "../run/words.ts";
 import type { ViewProps } from "./props.ts";
 

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { AgentInfo } from "ripieno";
-import { latest } from "../run/search.ts";
+import { latest } from "../run/sorted.ts";
 import { amount, nameOf } from "../run/words.ts";
 import type { ViewProps } from "./props.ts";
 import { VirtualList } from "./virtual-list.tsx";

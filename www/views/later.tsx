@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { FunctionComponent, JSX } from "preact";
 
-/** A view whose code is fetched when it is first shown, which keeps the first screen small. */
+/** A view whose code is fetched when it is first shown, which keeps the first screen small. `lazy` would need preact/compat. */
 export function later<Props extends object>(
   load: () => Promise<FunctionComponent<Props>>,
 ): FunctionComponent<Props> {

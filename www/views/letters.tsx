@@ -3,7 +3,7 @@ import { useRef } from "preact/hooks";
 import { notableAt } from "../run/narrate.ts";
 import type { Run } from "../run/run.ts";
 import type { Letter } from "../run/score.ts";
-import { lastIndexUpTo, latest } from "../run/search.ts";
+import { lastIndexUpTo, latest } from "../run/sorted.ts";
 import { route, type TreeLayout } from "./tree-layout.ts";
 
 const MOST_IN_FLIGHT = 16;

@@ -10,7 +10,10 @@ const MAX_CELLS_IN_BLOCK = 10_000;
 const MAX_NESTING = 24;
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 
-/** Markdown as elements. No HTML is ever parsed and no image is ever loaded. */
+/**
+ * Markdown as elements. No HTML is ever parsed and no image is ever loaded. marked's own renderer gives a
+ * string of HTML, which would need a sanitiser, so only its lexer is used.
+ */
 export function Markdown({ text, streaming }: { text: string; streaming?: boolean }): JSX.Element {
   return useMemo(
     () => <div class={streaming ? "prose streaming" : "prose"}>{parse(text, streaming)}</div>,

@@ -1,6 +1,7 @@
 import type { SessionOptions } from "ripieno";
-import type { Controls, Run } from "../run/run.ts";
-import type { Selection } from "./selection.ts";
+import type { Controls } from "../run/controls.ts";
+import type { Run } from "../run/run.ts";
+import type { Selection } from "../run/selection.ts";
 
 export interface ViewProps {
   run: Run;

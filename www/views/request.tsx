@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Item, RecordedRequest } from "ripieno";
-import { lastIndexUpTo } from "../run/search.ts";
+import { lastIndexUpTo } from "../run/sorted.ts";
 import { amount, clip, estimateTokens, plural, ROOT } from "../run/words.ts";
 import { Fold, Images, KIND_NAMES, type Origin, originOf } from "./entries.tsx";
 import { IconButton } from "./icon.tsx";

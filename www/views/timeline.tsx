@@ -36,8 +36,7 @@ export function Timeline({ run, selection }: ViewProps): JSX.Element {
     if (index >= 0) list.scrollToIndex(index);
   }, [lanes, list, selected]);
   // A live run is drawn with room to grow, so that it does not shrink on every event.
-  const growing = run.live.value && run.unfinished.value;
-  const span = growing
+  const span = run.working.value
     ? Math.max(8000, 1.5 ** Math.ceil(Math.log(score.duration + 1) / Math.log(1.5)))
     : score.duration;
 

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { Item } from "ripieno";
 import type { Run } from "../run/run.ts";
 import type { Lane } from "../run/score.ts";
-import { lastIndexUpTo, latest } from "../run/search.ts";
+import { lastIndexUpTo, latest } from "../run/sorted.ts";
 import { plural, preview } from "../run/words.ts";
 import { Call, Entry, Fold } from "./entries.tsx";
 import { Markdown } from "./markdown.tsx";

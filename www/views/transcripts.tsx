@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { AgentInfo, Op } from "ripieno";
-import type { Controls, Run } from "../run/run.ts";
-import { latest } from "../run/search.ts";
+import type { Controls } from "../run/controls.ts";
+import type { Run } from "../run/run.ts";
+import { latest } from "../run/sorted.ts";
 import { nameOf, preview, ROOT } from "../run/words.ts";
 import { Icon, IconButton } from "./icon.tsx";
 import { lookOf, Sign } from "./look.tsx";
@@ -101,7 +102,9 @@ function Pane({ run, agent, controls, selected, children }: PaneProps): JSX.Elem
       </div>
       <VirtualList label={`${name}’s transcript`} rows={rows} render={render} rowHeight={44} followEnd />
       {agent.queued > 0 && <Queue run={run} agent={agent} seq={seq} />}
-      {controls && path !== ROOT && run.atEnd.value && <Remote run={run} agent={agent} controls={controls} />}
+      {controls && path !== ROOT && run.atEnd.value && (
+        <AgentControls run={run} agent={agent} controls={controls} />
+      )}
     </div>
   );
 }
@@ -126,7 +129,15 @@ function Queue({ run, agent, seq }: { run: Run; agent: AgentInfo; seq: number })
 }
 
 /** Talks to one sub-agent. */
-function Remote({ run, agent, controls }: { run: Run; agent: AgentInfo; controls: Controls }): JSX.Element {
+function AgentControls({
+  run,
+  agent,
+  controls,
+}: {
+  run: Run;
+  agent: AgentInfo;
+  controls: Controls;
+}): JSX.Element {
   const [text, setText] = useState("");
   const name = nameOf(agent);
   const closed = agent.status === "shutdown";
@@ -137,7 +148,7 @@ function Remote({ run, agent, controls }: { run: Run; agent: AgentInfo; controls
       controls.submit({ type: "user_input", text }, agent.path).then(() => setText(""), run.report);
   };
   return (
-    <form class="remote" onSubmit={onSubmit}>
+    <form class="agent-controls" onSubmit={onSubmit}>
       <input
         aria-label={`Message ${name}`}
         placeholder={closed ? `${name} is closed` : `Message ${name}`}

@@ -6,16 +6,14 @@ import { Icon, IconButton } from "./icon.tsx";
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 16];
 const MARKS = new Set(["task", "message", "summary", "fault"]);
 
-function isMoving({ player, live, unfinished }: Run): boolean {
-  return (
-    player.mode.value === "playing" || (player.mode.value === "following" && live.value && unfinished.value)
-  );
+function isMoving({ player, working }: Run): boolean {
+  return player.mode.value === "playing" || (player.mode.value === "following" && working.value);
 }
 
 function toggle(run: Run): void {
   if (isMoving(run)) run.player.pause();
   else if (!run.atEnd.value) run.player.play();
-  else if (run.live.value && run.unfinished.value) run.player.follow();
+  else if (run.working.value) run.player.follow();
   else run.player.play(0);
 }
 

@@ -2,7 +2,7 @@ import { cluster, type HierarchyNode, hierarchy } from "d3-hierarchy";
 import type { AgentInfo } from "ripieno";
 
 /** How much of an agent is drawn. The more agents there are, the less. */
-export type Density = "card" | "row" | "chip" | "dot";
+type Density = "card" | "row" | "chip" | "dot";
 
 export interface Place {
   /** The agent's index in the state's list. */

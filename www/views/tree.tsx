@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo, useRef } from "preact/hooks";
 import type { AgentInfo } from "ripieno";
-import { latest } from "../run/search.ts";
+import { latest } from "../run/sorted.ts";
 import { amount, clip, nameOf, plural, spent } from "../run/words.ts";
 import { Dots } from "./dots.tsx";
 import { Icon } from "./icon.tsx";

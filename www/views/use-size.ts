@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 
-export interface Size {
+interface Size {
   width: number;
   height: number;
 }

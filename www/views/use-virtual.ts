@@ -10,7 +10,7 @@ import type { ElementRef } from "./use-size.ts";
 
 type ListOptions = VirtualizerOptions<HTMLElement, HTMLElement>;
 
-/** Renders only the rows of a long list that are in sight. */
+/** Renders only the rows of a long list that are in sight. TanStack's own hook would need preact/compat. */
 export function useVirtual(
   scroller: ElementRef,
   options: Pick<ListOptions, "count" | "estimateSize"> & Partial<ListOptions>,

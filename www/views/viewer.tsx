@@ -1,13 +1,14 @@
 import type { Signal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { useErrorBoundary } from "preact/hooks";
+import type { Selection } from "../run/selection.ts";
 import { messageOf } from "../run/words.ts";
 import { Approvals } from "./approvals.tsx";
-import { Composer, Problem } from "./composer.tsx";
+import { Banner } from "./banner.tsx";
+import { Composer } from "./composer.tsx";
 import { Gate } from "./gate.tsx";
 import { later } from "./later.tsx";
 import type { ViewProps } from "./props.ts";
-import type { Selection } from "./selection.ts";
 import { Transport } from "./transport.tsx";
 import { Tree } from "./tree.tsx";
 
@@ -51,7 +52,7 @@ export function Viewer({ prompt, heading, notices, actions, moreTabs = [], ...vi
           <Approvals {...view} />
         </Guard>
         {notices}
-        <Problem text={run.problem} />
+        <Banner text={run.problem} isProblem />
         {controls && <Composer run={run} selection={selection} controls={controls} prompt={prompt} />}
       </div>
       <Tabs tabs={tabs} selection={selection} />

@@ -1,6 +1,6 @@
 import { batch, signal } from "@preact/signals";
 import type { AgentInfo } from "ripieno";
-import { ROOT } from "../run/words.ts";
+import { ROOT } from "./words.ts";
 
 /** What the reader has chosen to look at. */
 export class Selection {

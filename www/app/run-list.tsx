@@ -1,51 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { lessons } from "../lessons/lesson.ts";
-import type { Conductor } from "./conductor.ts";
 import { Dialog } from "./dialog.tsx";
-import type { RunRecord } from "./record.ts";
-import type { Workbench } from "./workbench.ts";
+import type { PageProps } from "./props.ts";
+import { branchName, type RunRecord } from "./record.ts";
 
-interface Props {
-  workbench: Workbench;
-  conductor: Conductor;
-}
-
-export function Lessons({ workbench, conductor }: Props): JSX.Element {
-  const shown = conductor.record.value.lesson?.id;
-  // The whole view is made anew for another run, and the keyboard goes on at its prompt.
-  const open = async (lesson: (typeof lessons)[number]): Promise<void> => {
-    await workbench.openLesson(lesson);
-    requestAnimationFrame(() => document.querySelector<HTMLElement>(".composer [type=submit]")?.focus());
-  };
-  return (
-    <div class="scroller">
-      <p class="lede">
-        An orchestrator hands tasks to sub-agents. Each works in a transcript of its own, and only its summary
-        comes back.
-      </p>
-      <p class="hint">Each lesson runs the real engine in this page, with a script in place of the model.</p>
-      <ol class="lessons">
-        {lessons.map((lesson) => (
-          <li key={lesson.id}>
-            <button
-              type="button"
-              class="quiet"
-              aria-current={lesson.id === shown}
-              onClick={() => open(lesson).catch(conductor.run.report)}
-            >
-              <b>{lesson.title}</b> <span>{lesson.summary}</span>
-            </button>
-          </li>
-        ))}
-      </ol>
-    </div>
-  );
-}
-
-export const branchName = ({ branch }: RunRecord): string => (branch ? `Branch ${branch}` : "Original");
-
-export function Runs({ workbench, conductor, onClose }: Props & { onClose(): void }): JSX.Element {
+export function Runs({ workbench, conductor, onClose }: PageProps & { onClose(): void }): JSX.Element {
   const [doomed, setDoomed] = useState<string>();
   const records = workbench.records.value.toReversed();
   const open = (record: RunRecord): Promise<void> =>
