@@ -1,7 +1,15 @@
 // The workspace's `tool_state` records. They are stored data: docs/workspace.md specifies them, and
 // every later release must read version 1.
 import { describe, RipienoError } from "../error.ts";
-import { BATCH_BYTES, batches, exactText, newTree, type Tree, type WorkspaceLimits } from "./tree.ts";
+import {
+  addFile,
+  BATCH_BYTES,
+  batches,
+  exactText,
+  newTree,
+  type Tree,
+  type WorkspaceLimits,
+} from "./tree.ts";
 
 export const DEFAULT_NAME = "workspace";
 const VERSION = 1;
@@ -110,7 +118,8 @@ export class Recording {
     if (next.type === "start") {
       this.tree = this.#starting;
     } else if (next.deflated === undefined) {
-      for (const [path, content] of list(next.files).map(list)) files.add(text(path), text(content));
+      for (const [path, content] of list(next.files).map(list))
+        addFile(this.#starting, text(path), text(content));
     } else {
       // Room for as much again as the parts so far, each time that their number doubles.
       if ((part & (part - 1)) === 0) files.reserve((part + 4) * BATCH_BYTES);

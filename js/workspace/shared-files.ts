@@ -9,7 +9,7 @@ import {
   startRecords,
   type WorkspaceRecord,
 } from "./records.ts";
-import { asError, newTree, type Tree, type WorkspaceLimits } from "./tree.ts";
+import { addFile, asError, newTree, type Tree, type WorkspaceLimits } from "./tree.ts";
 
 export type Write = [path: string, text: string | undefined, from?: string | undefined];
 
@@ -99,7 +99,7 @@ export class SharedFiles {
       tree.files.check_totals(Math.min(characters, 2 ** 31), entries.length);
       tree.files.reserve(characters * 1.1);
       for (const [path, text] of entries) {
-        tree.files.add(path.replace(/^\/+/, ""), text);
+        addFile(tree, path.replace(/^\/+/, ""), text);
         const pause = pace();
         if (pause) await pause;
       }

@@ -42,6 +42,10 @@ export function asError(thrown: unknown, code: ErrorCode = "invalid_input"): unk
   return typeof thrown === "string" ? new RipienoError(code, thrown) : thrown;
 }
 
+export function addFile({ files }: Tree, path: string, text: string): void {
+  files.add(path, new TextEncoder().encode(text));
+}
+
 export function splitLines(lines: string): string[] {
   return lines.split("\n").slice(0, -1);
 }

@@ -22,8 +22,9 @@ impl Files {
         Self { tree: Tree::new(Limits { max_bytes, max_files }) }
     }
 
-    pub fn add(&mut self, path: &str, text: String) -> Result<()> {
-        self.tree.add(path, text)
+    /// The text crosses as bytes: the glue would copy a string a character at a time.
+    pub fn add(&mut self, path: &str, text: Vec<u8>) -> Result<()> {
+        self.tree.add(path, String::from_utf8(text).map_err(|_| "A file is not UTF-8.")?)
     }
 
     /// Makes room in one go. Growing the memory costs a host far more than filling it, as it may collect garbage.
