@@ -45,12 +45,7 @@ export async function workspaceHistory(
 
   const history: WorkspaceHistory = {
     at(seq = lastSeq) {
-      let [step, after] = [-1, moments.length];
-      while (step + 1 < after) {
-        const middle = (step + after) >> 1;
-        if ((moments[middle]?.seq ?? 0) <= seq) step = middle;
-        else after = middle;
-      }
+      const step = moments.findLastIndex((moment) => moment.seq <= seq);
       const [moment, { tree }] = [moments[step], recording];
       if (!moment || !tree) return undefined;
       moment.view ??= viewOf(() => tree, step);

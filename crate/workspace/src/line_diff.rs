@@ -1,4 +1,8 @@
 //! The difference between two texts, in time that grows only with their length.
+//!
+//! imara-diff compares the lines. It sets no bound on its time, so this file cuts its work into windows.
+//! Its printer takes one whole comparison and cannot write git's mark for a missing final newline, so
+//! the hunks are written here too.
 
 use std::fmt::Write;
 use std::iter::successors;

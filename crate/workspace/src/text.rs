@@ -1,6 +1,6 @@
 //! Models read and write plain LF text. Files keep their own line ends and byte order mark.
 
-pub const BOM: &str = "\u{feff}";
+const BOM: &str = "\u{feff}";
 
 /// The byte order mark, if any, and the rest.
 pub fn split_bom(text: &str) -> (&str, &str) {
@@ -42,7 +42,7 @@ pub fn with_ends(text: &str, end: &str) -> String {
     result
 }
 
-/// The last character boundary at or before `at`.
+/// The last character boundary at or before `at`. `str::floor_char_boundary` needs Rust 1.91.
 pub fn floor_boundary(text: &str, at: usize) -> usize {
     (0..=at.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }

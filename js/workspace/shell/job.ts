@@ -26,7 +26,7 @@ export interface JobResult {
   scratch: Scratch;
 }
 
-export type ReadFile = (path: string) => Uint8Array;
+type ReadFile = (path: string) => Uint8Array;
 
 /** Runs a job. It rejects with the signal's reason, and stops the job, as soon as the signal aborts. */
 export type RunJob = (job: Job, read: ReadFile, signal: AbortSignal) => Promise<JobResult>;

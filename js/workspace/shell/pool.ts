@@ -1,18 +1,18 @@
 // just-bash checks its time limit only between commands, so only ending its thread bounds it.
 import type { FromWorker, RunJob, ToWorker } from "./job.ts";
 
-export interface Thread {
+interface Thread {
   post(message: ToWorker): void;
   stop(): void;
 }
 
-export interface Listener {
+interface Listener {
   message(message: FromWorker): void;
   fail(reason: string): void;
 }
 
 /** Starts a worker from its source. It calls whichever functions `listener` has at the time. */
-export type StartThread = (source: string, listener: Listener) => Thread;
+type StartThread = (source: string, listener: Listener) => Thread;
 
 /** How long a thread waits for the next command. Starting one takes about a tenth of a second. */
 const IDLE_MS = 30_000;
