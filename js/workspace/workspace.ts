@@ -1,5 +1,6 @@
 import { canStop } from "#shell-thread";
 import { RipienoError } from "../error.ts";
+import { refuseUnknown } from "../shared/check-options.ts";
 import type { Tool } from "../tool.ts";
 import { DEFAULT_NAME } from "./records.ts";
 import { SharedFiles } from "./shared-files.ts";
@@ -28,7 +29,7 @@ export interface Workspace extends WorkspaceView {
   write(path: string, text: string | null): Promise<void>;
 }
 
-const OPTIONS = ["needsApproval", "shell", "shellTimeoutMs", "name", "maxBytes", "maxFiles"];
+const OPTIONS = { needsApproval: 1, shell: 1, shellTimeoutMs: 1, name: 1, maxBytes: 1, maxFiles: 1 };
 const USER = "user";
 
 /**
@@ -39,8 +40,7 @@ export function workspace(
   files: StartingFiles = {},
   options: WorkspaceOptions = {},
 ): Promise<Workspace> & Workspace {
-  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-  if (unknown) throw new RipienoError("invalid_config", `workspace() has no option "${unknown}".`);
+  refuseUnknown("workspace()", options, OPTIONS);
   if (typeof files !== "object" || files === null || files instanceof Promise) {
     throw new RipienoError("invalid_config", 'workspace() takes files as { "src/a.js": text }.');
   }

@@ -131,7 +131,7 @@ test("bad starting files and options are refused by name", async () => {
   await refused({ "../a": "" }, {}, /outside the workspace/);
   await refused({ a: Buffer.from("x") }, {}, /content of a must be a string/);
   await refused({ a: "é" }, { maxBytes: 1 }, /maxBytes/);
-  await refused({}, { maxbytes: 1 }, /no option "maxbytes"/);
+  await refused({}, { maxbytes: 1 }, /unknown option `maxbytes`/);
   await refused({}, { maxFiles: -1 }, /maxFiles must be/);
   await refused("./src", {}, /takes files as/);
   assert.deepEqual((await workspace(new Map([["/a", "1"]]))).files(), { a: "1" });
