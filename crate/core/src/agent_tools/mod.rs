@@ -71,7 +71,7 @@ impl Invocation<'_> {
 
     /// Ends the reading of arguments. Version 1 ignores those that it does not know.
     fn check_arguments(&mut self) -> Result<(), String> {
-        let arguments = std::mem::take(&mut self.arguments);
+        let arguments = &mut self.arguments;
         let checked = if self.v1 { arguments.finish_ignoring_rest() } else { arguments.finish() };
         checked.map_err(|problem| format!("Invalid arguments: {}.", abridge(&problem, 300)))
     }

@@ -1,5 +1,6 @@
 //! The journal: a session's events, as JSON Lines. `docs/durability.md` describes the format.
 
+mod load;
 mod read;
 
 use std::sync::Arc;
@@ -37,11 +38,12 @@ pub struct Replay {
 impl Replay {
     /// Adds the next event, if it can follow the ones before it.
     pub fn push(&mut self, event: Event) -> Result<(), Error> {
-        let seq = event.seq;
-        self.try_push(event).map_err(|why| invalid(&format!("Event {seq} does not fit the journal: {why}.")))
+        let event = Arc::new(event);
+        self.push_at(&event, None).map_err(|why| misfit(&event, why))
     }
 
-    fn try_push(&mut self, event: Event) -> Result<(), &'static str> {
+    /// `index` is the agent's place, if the caller knows it.
+    fn push_at(&mut self, event: &Arc<Event>, index: Option<usize>) -> Result<(), &'static str> {
         let line = self.events.last().map_or(0, |last| last.line);
         if event.seq != self.last_seq() + 1 || !(line.max(1)..=line + 1).contains(&event.line) {
             return Err("it is out of sequence, so a line is missing, repeated or out of order");
@@ -49,8 +51,11 @@ impl Replay {
         if line == 0 && !matches!(event.kind, EventKind::SessionStarted { .. }) {
             return Err("a journal begins with `session_started`");
         }
-        self.state.apply(&event)?;
-        self.events.push(Arc::new(event));
+        match index.filter(|_| !matches!(event.kind, EventKind::AgentSpawned(_))) {
+            Some(index) => self.state.apply_to(index, event)?,
+            None => self.state.apply(event)?,
+        }
+        self.events.push(event.clone());
         Ok(())
     }
 
@@ -142,6 +147,10 @@ fn write_line(events: &[Arc<Event>]) -> String {
     write_json(&mut line, events);
     line.push(b'}');
     into_string(line)
+}
+
+fn misfit(event: &Event, why: &str) -> Error {
+    invalid(&format!("Event {} does not fit the journal: {why}.", event.seq))
 }
 
 fn invalid(message: &str) -> Error {

@@ -6,6 +6,7 @@
 
 pub(crate) mod pick;
 mod reader;
+mod scan;
 mod unescape;
 mod write;
 
@@ -16,6 +17,8 @@ use std::sync::Arc;
 use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+
+use crate::strings::between;
 
 pub(crate) use reader::ObjectReader;
 pub(crate) use unescape::{Unescaper, has_lone_surrogate, unescape};
@@ -64,7 +67,7 @@ impl<'a> Json<'a> {
     pub const NULL: Json<'static> = Json("null");
 
     pub fn parse(text: &'a str) -> Result<Json<'a>, JsonError> {
-        pick::walk(text, MAX_INPUT_DEPTH, 0, &mut |_, _, _| {}).map(|()| Json(text.trim_ascii()))
+        scan::walk(text, MAX_INPUT_DEPTH, 0, &mut |_, _, _| {}).map(|()| Json(text.trim_ascii()))
     }
 
     /// Takes text that a scanner has found to be one value, with no space around it.
@@ -77,16 +80,23 @@ impl<'a> Json<'a> {
         self.0
     }
 
+    /// The first byte, which tells the value's type.
+    #[inline(always)]
+    fn first(self) -> u8 {
+        if let [first, ..] = self.0.as_bytes() { *first } else { 0 }
+    }
+
+    #[inline(always)]
     pub fn is_null(self) -> bool {
-        self.0.starts_with('n')
+        self.first() == b'n'
     }
 
     pub fn is_object(self) -> bool {
-        self.source().starts_with('{')
+        self.first() == b'{'
     }
 
     pub fn is_array(self) -> bool {
-        self.source().starts_with('[')
+        self.first() == b'['
     }
 
     pub fn bool(self) -> Option<bool> {
@@ -121,7 +131,7 @@ impl<'a> Json<'a> {
         let scale = scale + exponent * exponent_sign;
         let factor = 10_f64.powi(scale.abs());
         let size = if scale < 0 || mantissa == 0.0 { mantissa / factor } else { mantissa * factor };
-        Some(if self.0.starts_with('-') { -size } else { size })
+        Some(if self.first() == b'-' { -size } else { size })
     }
 
     /// A number that is not negative, rounded down.
@@ -133,7 +143,7 @@ impl<'a> Json<'a> {
     #[inline(never)]
     pub fn escaped(self) -> Option<&'a str> {
         match self.0.as_bytes() {
-            [b'"', .., _] => self.0.get(1..self.0.len() - 1),
+            [b'"', .., _] => Some(between(self.0, 1, self.0.len() - 1)),
             _ => None,
         }
     }
@@ -159,7 +169,7 @@ impl<'a> Json<'a> {
     pub fn elements(self) -> Vec<Json<'a>> {
         let mut elements = Vec::new();
         if self.is_array() {
-            let _ = pick::walk(self.0, MAX_STORED_DEPTH, 1, &mut |_, _, value| elements.push(value));
+            let _ = walk_stored(self.0, 1, &mut |_, _, value| elements.push(value));
         }
         elements
     }
@@ -168,26 +178,19 @@ impl<'a> Json<'a> {
     pub fn fields(self) -> Fields<'a> {
         let mut fields = Vec::with_capacity(8);
         if self.is_object() {
-            let _ = pick::walk(self.0, MAX_STORED_DEPTH, 1, &mut |_, key, value| fields.push((key, value)));
+            let _ = walk_stored(self.0, 1, &mut |_, key, value| fields.push((key, value)));
         }
         Fields(fields)
     }
 }
 
-/// In one scan: the fields of `text`, and the fields of each object that lies `depth` levels inside it.
-pub(crate) fn rows(text: &str, depth: usize) -> Result<(Fields<'_>, Vec<Fields<'_>>), JsonError> {
-    let (mut top, mut rows, mut row) = (Vec::new(), Vec::new(), Vec::new());
-    pick::walk(text, MAX_STORED_DEPTH, depth + 1, &mut |level, key, value| {
-        if level > depth {
-            row.push((key, value));
-        } else if level == depth {
-            rows.push(Fields(row.clone()));
-            row.clear();
-        } else {
-            top.push((key, value));
-        }
-    })?;
-    Ok((Fields(top), rows))
+/// Checks stored JSON, and visits its members down to `depth`.
+pub(crate) fn walk_stored<'a>(
+    text: &'a str,
+    depth: usize,
+    visit: scan::Visit<'a, '_>,
+) -> Result<(), JsonError> {
+    scan::walk(text, MAX_STORED_DEPTH, depth, visit)
 }
 
 /// The keys and values of one object, in order.

@@ -9,19 +9,21 @@ use std::borrow::Cow;
 use crate::event::Name;
 use crate::json::{Fields, Json, JsonValue};
 use crate::names::Named;
-use crate::strings::join;
+use crate::strings::{join, same_bytes, whole_number};
 use crate::text::Text;
 
 #[derive(Default)]
 pub(crate) struct ObjectReader<'a> {
     /// A field that has been taken is left as `null`.
     fields: Vec<(Json<'a>, Json<'a>)>,
+    /// Every field before this one is `null`, so reading them in order needs no search.
+    first: usize,
     problem: Option<String>,
 }
 
 impl<'a> ObjectReader<'a> {
     pub fn new(fields: Fields<'a>) -> ObjectReader<'a> {
-        ObjectReader { fields: fields.0, problem: None }
+        ObjectReader { fields: fields.0, first: 0, problem: None }
     }
 
     pub fn parse(text: &'a str) -> Result<ObjectReader<'a>, String> {
@@ -32,21 +34,35 @@ impl<'a> ObjectReader<'a> {
         }
     }
 
-    /// The first problem, counting any field that nobody took.
-    pub fn finish(mut self) -> Result<(), String> {
-        // A misspelt field explains a missing one better than the reverse.
-        if let Some((key, _)) = self.fields.iter().find(|(_, value)| !value.is_null()) {
-            let also = self.problem.map(|problem| join(&[", and `", &problem])).unwrap_or_default();
-            self.problem = Some(join(&[key.word(), "` is unknown", &also]));
+    /// Adds a field, for a caller that is scanning the object.
+    #[inline(always)]
+    pub fn add(&mut self, key: Json<'a>, value: Json<'a>) {
+        self.fields.push((key, value));
+    }
+
+    /// The first problem, counting any field that nobody took. The reader is then empty again.
+    pub fn finish(&mut self) -> Result<(), String> {
+        if let Some((key, _)) = self.fields[self.first..].iter().find(|(_, value)| !value.is_null()) {
+            self.reject_unknown(*key);
         }
         self.finish_ignoring_rest()
     }
 
-    pub fn finish_ignoring_rest(self) -> Result<(), String> {
-        self.problem.map_or(Ok(()), |problem| Err(join(&["`", &problem])))
+    pub fn finish_ignoring_rest(&mut self) -> Result<(), String> {
+        self.fields.clear();
+        self.first = 0;
+        self.problem.take().map_or(Ok(()), |problem| Err(join(&["`", &problem])))
+    }
+
+    /// A misspelt field explains a missing one better than the reverse.
+    #[cold]
+    fn reject_unknown(&mut self, key: Json<'_>) {
+        let (and, other) = self.problem.as_ref().map_or(("", ""), |problem| (", and `", problem));
+        self.problem = Some(join(&[key.word(), "` is unknown", and, other]));
     }
 
     /// Notes that `key` is wrong, as in "`key` must be a string".
+    #[cold]
     pub fn reject(&mut self, key: &str, why: &str) {
         self.problem.get_or_insert_with(|| join(&[key, "` ", why]));
     }
@@ -72,6 +88,7 @@ impl<'a> ObjectReader<'a> {
         self.require(key).word(key).unwrap_or(placeholder)
     }
 
+    #[inline(never)]
     pub fn take(&mut self, key: &str) -> Option<Json<'a>> {
         self.find(key).map(|value| std::mem::replace(value, Json::NULL))
     }
@@ -79,11 +96,11 @@ impl<'a> ObjectReader<'a> {
     /// Keys are compared as they are written: no known one has an escape.
     #[inline(never)]
     fn find(&mut self, key: &str) -> Option<&mut Json<'a>> {
-        for (name, value) in &mut self.fields {
-            if let [_, name @ .., _] = name.source().as_bytes()
-                && name.len() == key.len()
-                && name.iter().zip(key.as_bytes()).all(|(a, b)| a == b)
-                && !value.is_null()
+        for (at, (name, value)) in self.fields.iter_mut().enumerate().skip(self.first) {
+            if value.is_null() {
+                self.first += usize::from(self.first == at);
+            } else if let [_, name @ .., _] = name.source().as_bytes()
+                && same_bytes(name, key.as_bytes())
             {
                 return Some(value);
             }
@@ -91,9 +108,11 @@ impl<'a> ObjectReader<'a> {
         None
     }
 
-    fn take_if(&mut self, key: &str, fits: fn(Json<'a>) -> bool, otherwise: &str) -> Option<Json<'a>> {
+    /// Takes a field that starts with one of the two bytes.
+    #[inline(never)]
+    fn take_if(&mut self, key: &str, [one, other]: [u8; 2], otherwise: &str) -> Option<Json<'a>> {
         let value = self.take(key)?;
-        if !fits(value) {
+        if value.first() != one && value.first() != other {
             self.reject(key, otherwise);
             return None;
         }
@@ -101,7 +120,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     fn take_string(&mut self, key: &str) -> Option<Json<'a>> {
-        self.take_if(key, |value| value.escaped().is_some(), "must be a string")
+        self.take_if(key, [b'"'; 2], "must be a string")
     }
 
     pub fn string(&mut self, key: &str) -> Option<Cow<'a, str>> {
@@ -121,7 +140,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn bool(&mut self, key: &str) -> Option<bool> {
-        self.take_if(key, |value| value.bool().is_some(), "must be true or false")?.bool()
+        self.take_if(key, *b"tf", "must be true or false")?.bool()
     }
 
     pub fn flag(&mut self, key: &str) -> bool {
@@ -130,23 +149,27 @@ impl<'a> ObjectReader<'a> {
 
     /// Whether there is a function under `key`, which JavaScript sends as `true`.
     pub fn function(&mut self, key: &str) -> bool {
-        self.take_if(key, |value| value.source() == "true", "must be a function").is_some()
+        self.take_if(key, [b't'; 2], "must be a function").is_some()
     }
 
     /// Takes `key` only if it is `true`.
     pub fn take_true(&mut self, key: &str) -> bool {
-        self.find(key).is_some_and(|value| value.source() == "true") && self.flag(key)
+        self.find(key).is_some_and(|value| value.bool() == Some(true)) && self.flag(key)
     }
 
     pub fn count(&mut self, key: &str) -> Option<u64> {
         let value = self.take(key)?;
-        let whole = || value.number().filter(|number| *number >= 0.0 && *number == number.floor());
-        let count =
-            crate::strings::whole_number(value.source()).or_else(|| whole().map(|number| number as u64));
-        if count.is_none() {
+        whole_number(value.source()).or_else(|| self.unusual_count(key, value))
+    }
+
+    /// Such as `1e3` or `2.0`.
+    #[cold]
+    fn unusual_count(&mut self, key: &str, value: Json<'_>) -> Option<u64> {
+        let whole = value.number().filter(|number| *number >= 0.0 && *number == number.floor());
+        if whole.is_none() {
             self.reject(key, "must be a whole number, 0 or more");
         }
-        count
+        whole.map(|number| number as u64)
     }
 
     pub fn word<T: Named>(&mut self, key: &str) -> Option<T> {
@@ -155,15 +178,20 @@ impl<'a> ObjectReader<'a> {
 
     pub fn choice(&mut self, key: &str, words: &[&str]) -> Option<usize> {
         let word = self.take(key)?.word();
-        let index = words.iter().position(|known| *known == word);
+        let index = words.iter().position(|known| same_bytes(known.as_bytes(), word.as_bytes()));
         if index.is_none() {
-            self.reject(key, &join(&["must be one of \"", &words.join("\", \""), "\""]));
+            self.reject_word(key, words);
         }
         index
     }
 
+    #[cold]
+    fn reject_word(&mut self, key: &str, words: &[&str]) {
+        self.reject(key, &join(&["must be one of \"", &words.join("\", \""), "\""]));
+    }
+
     pub fn list(&mut self, key: &str) -> Option<Vec<Json<'a>>> {
-        self.take_if(key, Json::is_array, "must be a list").map(Json::elements)
+        self.take_if(key, [b'['; 2], "must be a list").map(Json::elements)
     }
 
     pub fn names(&mut self, key: &str) -> Option<Vec<Name>> {
@@ -191,7 +219,7 @@ impl<'a> ObjectReader<'a> {
     ) -> T {
         let mut inner = self.enter(key, value);
         let result = read(&mut inner);
-        self.leave(key, inner);
+        self.leave(key, &mut inner);
         result
     }
 
@@ -202,7 +230,7 @@ impl<'a> ObjectReader<'a> {
         ObjectReader::new(value.fields())
     }
 
-    fn leave(&mut self, key: &str, inner: ObjectReader<'a>) {
+    fn leave(&mut self, key: &str, inner: &mut ObjectReader<'a>) {
         if let Err(problem) = inner.finish() {
             self.problem.get_or_insert_with(|| join(&[key, ".", &problem[1..]]));
         }
@@ -226,6 +254,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn take_rest(&mut self) -> Vec<(Json<'a>, Json<'a>)> {
+        self.first = 0;
         std::mem::take(&mut self.fields)
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
-use super::pick::skip_plain;
+use super::scan::skip_plain;
 
 /// Appends one of this crate's types, or plain data made of them, to `out` as JSON. `serde_json` gives the
 /// same text for several times the code. Floats and tuple variants, which no type here has, become `null`.
@@ -46,8 +46,7 @@ fn string(out: &mut Vec<u8>, text: &str) {
     let mut rest = text.as_bytes();
     out.push(b'"');
     loop {
-        let after = skip_plain(rest);
-        let plain = &rest[..rest.len() - after.len()];
+        let (plain, after) = rest.split_at(skip_plain(rest, 0));
         // In wasm a copy is a call to the host, which a few bytes are not worth.
         if plain.len() < 8 {
             plain.iter().for_each(|byte| out.push(*byte))

@@ -123,11 +123,18 @@ impl Reader {
         self.take(chunk, on_delta).map_err(|failure| *failure)
     }
 
-    fn take(&mut self, mut chunk: &[u8], on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
+    fn take(&mut self, chunk: &[u8], on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
         self.received = self.received.saturating_add(chunk.len());
         if self.received > MAX_STREAM_BYTES {
             return Err(Failure::past_limit("1 GiB in one stream"));
         }
+        let Framing::Stream(decoder) = &mut self.framing else { return self.take_unframed(chunk, on_delta) };
+        decoder.push(chunk, &mut |name, data| self.events.read_bytes(name, data, on_delta))
+    }
+
+    /// Takes the first bytes of any reply, and all those of one that is not a stream.
+    #[inline(never)]
+    fn take_unframed(&mut self, mut chunk: &[u8], on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
         if let Framing::Unknown { claims_stream } = self.framing {
             // Blank lines keep a connection alive, and the other three bytes are a byte order mark.
             while let [b' ' | b'\t' | b'\r' | b'\n' | 0xEF | 0xBB | 0xBF, rest @ ..] = chunk {
@@ -142,21 +149,18 @@ impl Reader {
                 Some(_) => Framing::Whole(Vec::new()),
             };
         }
-        match &mut self.framing {
-            Framing::Stream(decoder) => {
-                decoder.push(chunk, &mut |name, data| self.events.read_bytes(name, data, on_delta))
-            }
-            Framing::Whole(body) => {
-                let limit = if self.status.is_success() { MAX_EVENT_BYTES } else { MAX_ERROR_BYTES };
-                let room = limit - body.len();
-                body.extend_from_slice(&chunk[..chunk.len().min(room)]);
-                match chunk.len() > room {
-                    false => Ok(()),
-                    true if self.status.is_success() => Err(Failure::past_limit("16 MiB in one reply")),
-                    true => Err(self.status.failure(&String::from_utf8_lossy(body))),
-                }
-            }
-            Framing::Unknown { .. } => Ok(()),
+        let Framing::Whole(body) = &mut self.framing else {
+            // It is about to be counted again.
+            self.received -= chunk.len();
+            return self.take(chunk, on_delta);
+        };
+        let limit = if self.status.is_success() { MAX_EVENT_BYTES } else { MAX_ERROR_BYTES };
+        let room = limit - body.len();
+        body.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        match chunk.len() > room {
+            false => Ok(()),
+            true if self.status.is_success() => Err(Failure::past_limit("16 MiB in one reply")),
+            true => Err(self.status.failure(&String::from_utf8_lossy(body))),
         }
     }
 
@@ -234,21 +238,28 @@ impl Events {
         match reading? {
             Reading::Understood => self.is_understood = true,
             Reading::Unknown => self.examine(data)?,
-            Reading::NotJson if data.trim_ascii() == "[DONE]" => self.draft.is_done = true,
-            Reading::NotJson if matches!(Json::parse(data), Ok(_) | Err(JsonError::TooDeep)) => {
-                return Err(Failure::too_deep());
-            }
-            // Some gateways leave out the blank line between events.
-            Reading::NotJson if data.contains('\n') => {
-                for line in data.as_bytes().split(|byte| *byte == b'\n') {
-                    self.read_bytes(name, line, on_delta)?;
-                }
-            }
-            // To skip a damaged event would be to lose part of the answer unnoticed.
-            Reading::NotJson if data.trim_ascii_start().starts_with('{') => return Err(Failure::cut_off()),
-            Reading::NotJson => {}
+            Reading::NotJson => self.read_other(name, data, on_delta)?,
         }
         self.check_limits()
+    }
+
+    /// Reads an event whose data is not one JSON value.
+    #[inline(never)]
+    fn read_other(&mut self, name: &[u8], data: &str, on_delta: OnDelta<'_>) -> Result<(), Box<Failure>> {
+        if data.trim_ascii() == "[DONE]" {
+            self.draft.is_done = true;
+        } else if matches!(Json::parse(data), Ok(_) | Err(JsonError::TooDeep)) {
+            return Err(Failure::too_deep());
+        } else if memchr::memchr(b'\n', data.as_bytes()).is_some() {
+            // Some gateways leave out the blank line between events.
+            for line in data.as_bytes().split(|byte| *byte == b'\n') {
+                self.read_bytes(name, line, on_delta)?;
+            }
+        } else if data.trim_ascii_start().starts_with('{') {
+            // To skip a damaged event would be to lose part of the answer unnoticed.
+            return Err(Failure::cut_off());
+        }
+        Ok(())
     }
 
     fn check_limits(&self) -> Result<(), Box<Failure>> {
@@ -262,6 +273,7 @@ impl Events {
     }
 
     /// Looks for an error, or for another format, in JSON that meant nothing to this format.
+    #[inline(never)]
     fn examine(&mut self, json: &str) -> Result<(), Box<Failure>> {
         let [kind, object, error, choices] =
             parse(json, paths!["type", "object", "error", "choices"]).unwrap_or([Json::NULL; 4]);

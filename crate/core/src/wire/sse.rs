@@ -1,78 +1,98 @@
 //! Server-sent events. An event that lies within one chunk is lent out, not copied.
 
-use std::borrow::Cow;
-use std::mem::take;
+use std::ops::Range;
 
 use super::{Failure, MAX_EVENT_BYTES};
 
 /// Takes an event's name and data.
 pub type OnEvent<'f> = &'f mut dyn FnMut(&[u8], &[u8]) -> Result<(), Box<Failure>>;
 
-/// The part of an event that earlier chunks brought. Between events it holds no memory.
 #[derive(Default)]
 pub struct Decoder {
-    line: Vec<u8>,
-    name: Vec<u8>,
-    data: Vec<u8>,
-    /// Whether the last line ended with a CR, so that an LF next belongs to it.
-    after_cr: bool,
+    /// The start of an event that earlier chunks brought. Between events it holds no memory.
+    pending: Vec<u8>,
+    event: Event,
+}
+
+/// What has been read of an event, as positions in its bytes.
+#[derive(Default)]
+struct Event {
+    line: usize,
+    /// The line has no end before this.
+    searched: usize,
+    name: Range<usize>,
+    data: Range<usize>,
+    /// All of the data, if it has several lines.
+    joined: Vec<u8>,
 }
 
 impl Decoder {
-    pub fn push(&mut self, mut chunk: &[u8], on_event: OnEvent<'_>) -> Result<(), Box<Failure>> {
-        let mut name = Cow::Owned(take(&mut self.name));
-        let mut data: Cow<'_, [u8]> = Cow::Owned(take(&mut self.data));
-        while let [first, rest @ ..] = chunk {
-            if take(&mut self.after_cr) && *first == b'\n' {
-                chunk = rest;
-                continue;
-            }
-            let end = if *first == b'\n' { Some(0) } else { memchr::memchr2(b'\n', b'\r', chunk) };
-            if self.line.len() + data.len() + end.unwrap_or(chunk.len()) > MAX_EVENT_BYTES {
-                return Err(Failure::past_limit("16 MiB in one event"));
-            }
-            let Some(end) = end else {
-                self.line.extend_from_slice(chunk);
-                break;
-            };
-            let mut line = Cow::Borrowed(&chunk[..end]);
-            if !self.line.is_empty() {
-                self.line.extend_from_slice(&line);
-                line = Cow::Owned(take(&mut self.line));
-            }
-            self.after_cr = chunk[end] == b'\r';
-            chunk = &chunk[end + 1..];
+    #[inline(always)]
+    pub fn push(&mut self, chunk: &[u8], on_event: OnEvent<'_>) -> Result<(), Box<Failure>> {
+        let rest = if self.pending.is_empty() { self.event.read(chunk, on_event)? } else { chunk };
+        if rest.is_empty() { Ok(()) } else { self.keep(rest, on_event) }
+    }
 
-            match *line {
-                [] => {
-                    let (name, data) = (take(&mut name), take(&mut data));
-                    if !data.is_empty() {
-                        on_event(&name, &data)?;
-                    }
-                }
-                [b'd', b'a', b't', b'a', b':', ..] if data.is_empty() => data = value(line, 5),
-                [b'd', b'a', b't', b'a', b':', ..] => {
-                    let data = data.to_mut();
-                    data.push(b'\n');
-                    data.extend_from_slice(&value(line, 5));
-                }
-                [b'e', b'v', b'e', b'n', b't', b':', ..] => name = value(line, 6),
-                // Not in the standard, but how some builds of llama.cpp report a failure.
-                [b'e', b'r', b'r', b'o', b'r', b':', ..] => on_event(b"error", &value(line, 6))?,
-                _ => {}
-            }
+    #[inline(never)]
+    fn keep(&mut self, bytes: &[u8], on_event: OnEvent<'_>) -> Result<(), Box<Failure>> {
+        self.pending.extend_from_slice(bytes);
+        let rest = self.event.read(&self.pending, on_event)?;
+        if rest.len() < self.pending.len() {
+            self.pending = rest.to_vec();
         }
-        self.name = name.into_owned();
-        self.data = data.into_owned();
         Ok(())
     }
 }
 
-/// What follows a field's name, colon and optional space.
-fn value(line: Cow<'_, [u8]>, colon_end: usize) -> Cow<'_, [u8]> {
-    let start = colon_end + usize::from(line.get(colon_end) == Some(&b' '));
-    match line {
-        Cow::Borrowed(line) => Cow::Borrowed(&line[start..]),
-        Cow::Owned(line) => Cow::Owned(line[start..].to_vec()),
+impl Event {
+    /// Reads on in `bytes`, which start with this event, and returns those of the one that has not ended.
+    #[inline(never)]
+    fn read<'b>(&mut self, mut bytes: &'b [u8], on_event: OnEvent<'_>) -> Result<&'b [u8], Box<Failure>> {
+        loop {
+            let found = match &bytes[self.searched..] {
+                [] => return Ok(bytes),
+                [b'\n', ..] => Some(0),
+                unsearched => memchr::memchr2(b'\n', b'\r', unsearched),
+            };
+            let (start, end) = (self.line, found.map_or(bytes.len(), |found| self.searched + found));
+            if end > MAX_EVENT_BYTES {
+                return Err(Failure::past_limit("16 MiB in one event"));
+            }
+            if found.is_none() {
+                self.searched = end;
+                return Ok(bytes);
+            }
+            (self.line, self.searched) = (end + 1, end + 1);
+
+            let value = |colon_end| start + colon_end + usize::from(bytes[start + colon_end] == b' ')..end;
+            let mut has_ended = false;
+            match bytes[start..end] {
+                [] => has_ended = !matches!(bytes[..=end], [.., b'\r', b'\n']),
+                [b'd', b'a', b't', b'a', b':', ..] if self.data.is_empty() => self.data = value(5),
+                [b'd', b'a', b't', b'a', b':', ..] => self.join(bytes, value(5)),
+                [b'e', b'v', b'e', b'n', b't', b':', ..] => self.name = value(6),
+                // Not in the standard, but how some builds of llama.cpp report a failure.
+                [b'e', b'r', b'r', b'o', b'r', b':', ..] => on_event(b"error", &bytes[value(6)])?,
+                _ => {}
+            }
+            if has_ended && !self.data.is_empty() {
+                let data = if self.joined.is_empty() { &bytes[self.data.clone()] } else { &self.joined };
+                on_event(&bytes[self.name.clone()], data)?;
+            }
+            // Comments between events may go on for ever.
+            if has_ended || (self.name.is_empty() && self.data.is_empty()) {
+                bytes = &bytes[end + 1..];
+                *self = Event::default();
+            }
+        }
+    }
+
+    #[cold]
+    fn join(&mut self, bytes: &[u8], line: Range<usize>) {
+        if self.joined.is_empty() {
+            self.joined.extend_from_slice(&bytes[self.data.clone()]);
+        }
+        self.joined.push(b'\n');
+        self.joined.extend_from_slice(&bytes[line]);
     }
 }

@@ -1,10 +1,20 @@
 //! Reads a Responses stream. Deltas are for show: each item's `done` event has the last word.
 
 use crate::json::Json;
-use crate::json::pick::{Paths, parse, paths, pick};
-use crate::wire::draft::{Draft, Kind, OnDelta, is_nothing, label, tokens};
+use crate::json::pick::{Paths, fill, paths, pick};
+use crate::strings::same_bytes;
+use crate::wire::draft::{Block, Draft, Kind, OnDelta, is_nothing, label, tokens};
 use crate::wire::reader::Reading;
 use crate::wire::{Failure, append};
+
+const DELTAS: [(&str, Kind); 6] = [
+    ("response.output_text.delta", Kind::Text),
+    ("response.function_call_arguments.delta", Kind::Call),
+    ("response.reasoning_summary_text.delta", Kind::Reasoning),
+    ("response.reasoning_text.delta", Kind::Reasoning),
+    ("response.reasoning.delta", Kind::Reasoning),
+    ("response.refusal.delta", Kind::Text),
+];
 
 pub struct Stream {
     max_output_tokens: Option<u64>,
@@ -36,49 +46,59 @@ impl Stream {
         const PATHS: &Paths<12> = paths![
             "type",
             "delta",
+            "error",
+            "response.error",
             "output_index",
             "item_id",
             "item",
             "arguments",
-            "error",
-            "response.error",
             "response.status",
             "response.incomplete_details.reason",
             "response.usage",
             "response.output",
         ];
-        let Some([kind, delta, index, id, item, arguments, error, failure, status, reason, usage, output]) =
-            parse(data, PATHS)
-        else {
+        let mut values = [Json::NULL; 12];
+        if !fill(data, PATHS, &mut values) {
             return Ok(Reading::NotJson);
+        }
+        let [kind, delta, error, failure, index, id, ..] = &values;
+        Failure::check(*error, data)?;
+        Failure::check(*failure, data)?;
+        let event = kind.escaped().map_or(name, str::as_bytes);
+        let Some((_, kind)) = DELTAS.iter().find(|(delta, _)| same_bytes(delta.as_bytes(), event)) else {
+            return self.read_other(event, data, &values, draft, on_delta);
         };
-        Failure::check(error, data)?;
-        Failure::check(failure, data)?;
-        let Some(event) = kind.escaped().map_or(name, str::as_bytes).strip_prefix(b"response.") else {
+        let at = locate(draft, *kind, *index, &[*id]);
+        draft.append(at, *delta, on_delta);
+        Ok(Reading::Understood)
+    }
+
+    #[inline(never)]
+    fn read_other(
+        &mut self,
+        event: &[u8],
+        data: &str,
+        [.., index, id, item, arguments, status, reason, usage, output]: &[Json<'_>; 12],
+        draft: &mut Draft,
+        on_delta: OnDelta<'_>,
+    ) -> Result<Reading, Box<Failure>> {
+        let Ok(Some(event)) = str::from_utf8(event).map(|event| event.strip_prefix("response.")) else {
             return Ok(Reading::Unknown);
         };
-        let mut add = |kind| {
-            let at = locate(draft, kind, index, &[id]);
-            draft.append(at, delta, on_delta);
-        };
+        let ending = [*status, *reason, *usage, *output];
         match event {
-            b"output_text.delta" | b"refusal.delta" => add(Kind::Text),
-            b"function_call_arguments.delta" => add(Kind::Call),
-            b"reasoning_summary_text.delta" | b"reasoning_text.delta" | b"reasoning.delta" => {
-                add(Kind::Reasoning)
+            "function_call_arguments.done" => {
+                let at = locate(draft, Kind::Call, *index, &[*id]);
+                draft.replace(at, &[*arguments], on_delta);
             }
-            b"function_call_arguments.done" => {
-                let at = locate(draft, Kind::Call, index, &[id]);
-                draft.replace(at, &[arguments], on_delta);
-            }
-            b"output_item.added" => self.item(item, index, Stage::Added, draft, on_delta),
-            b"output_item.done" => {
+            "output_item.added" => self.item(*item, *index, Stage::Added, draft, on_delta),
+            "output_item.done" => {
                 self.done_items += 1;
-                self.item(item, index, Stage::Done, draft, on_delta);
+                self.item(*item, *index, Stage::Done, draft, on_delta);
             }
-            b"completed" | b"done" => self.end([status, reason, usage, output], "stop", draft, on_delta)?,
-            b"incomplete" => self.end([status, reason, usage, output], "incomplete", draft, on_delta)?,
-            b"failed" | b"error" | b"cancelled" => return Err(Failure::in_stream(data)),
+            "completed" | "done" => self.end(ending, "stop", draft, on_delta)?,
+            "incomplete" => self.end(ending, "incomplete", draft, on_delta)?,
+            "failed" | "error" | "cancelled" => return Err(Failure::in_stream(data)),
             _ => {}
         }
         Ok(Reading::Understood)
@@ -208,14 +228,17 @@ impl Stream {
 /// some gateways give every item the same index.
 fn locate(draft: &mut Draft, kind: Kind, index: Json<'_>, ids: &[Json<'_>]) -> usize {
     let place = label(kind, index);
+    let goes_on = |block: &Block| !block.is_closed && (place == 0 || block.place == place);
+    match draft.newest(kind) {
+        Some(at) if kind != Kind::Call && goes_on(&draft.blocks[at]) => at,
+        _ => search(draft, kind, place, ids),
+    }
+}
+
+#[inline(never)]
+fn search(draft: &mut Draft, kind: Kind, place: u64, ids: &[Json<'_>]) -> usize {
     let is_open = |at: &usize| !draft.blocks[*at].is_closed;
     let newest = draft.newest(kind).filter(is_open);
-    if let Some(at) = newest
-        && (place == 0 || draft.blocks[at].place == place)
-        && kind != Kind::Call
-    {
-        return at;
-    }
     let agrees = |at: &usize| place == 0 || draft.blocks[*at].place == 0 || draft.blocks[*at].place == place;
     let by_id = ids.iter().find_map(|id| draft.find(label(kind, *id)).filter(agrees).filter(is_open));
     let found =
