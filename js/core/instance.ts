@@ -8,7 +8,7 @@ import type { Order, Outcome } from "./messages.ts";
 type Exports = ReturnType<typeof instantiate>;
 type Output = Order | StoredEvent;
 
-const LOAD_BATCH_CHARS = 1 << 18;
+const LOAD_BATCH_CHARS = 1 << 16;
 let encoder: TextEncoder | undefined;
 
 export function utf8(text: string): Uint8Array {
@@ -103,18 +103,23 @@ export class Instance {
 
   /** Folds a journal in, and returns how many entries it had. */
   async load(lines: Iterable<string> | AsyncIterable<string>): Promise<number> {
-    let batch = "";
-    let count = 0;
+    let batch: string[] = [];
+    let [count, chars] = [0, 0];
+    // One buffer for all batches: a fresh one costs more in page faults than the encoding does.
+    let buffer = new Uint8Array();
     const flush = (): void => {
-      this.ask((wasm) => wasm.load(utf8(batch)));
-      batch = "";
+      if (buffer.length < chars * 3) buffer = new Uint8Array(chars * 4);
+      const { written } = new TextEncoder().encodeInto(`${batch.join("\n")}\n`, buffer);
+      this.ask((wasm) => wasm.load(buffer.subarray(0, written)));
+      [batch, chars] = [[], 0];
     };
     const add = (line: string): void => {
       if (typeof line !== "string")
         throw new RipienoError("invalid_journal", `line ${count + 1} is not a string`);
       count++;
-      batch += line.endsWith("\n") ? line : `${line}\n`;
-      if (batch.length > LOAD_BATCH_CHARS) flush();
+      batch.push(line[line.length - 1] === "\n" ? line.slice(0, -1) : line);
+      chars += line.length + 1;
+      if (chars > LOAD_BATCH_CHARS) flush();
     };
     // `for await` would cost a plain list a microtask per line.
     if (Symbol.asyncIterator in lines) for await (const line of lines) add(line);

@@ -37,7 +37,7 @@ export type Order =
   | AdmitOrder
   | { order: "check"; id: number; agent: string; output: unknown }
   | { order: "append"; id: number; lines: string[]; stored: number }
-  | { order: "sleep"; id: number; ms: number }
+  | { order: "timer"; ms: number | null }
   | { order: "cancel"; id: number }
   | ({ order: "reply"; id: number } & Outcome<unknown>)
   | { order: "ended" };

@@ -31,6 +31,7 @@ export class Runtime {
   readonly #replies: Map<number, (outcome: Outcome<unknown>) => void> = new Map();
   #lastCommand = 0;
   #draining = false;
+  #timer: ReturnType<typeof setTimeout> | undefined;
   #storeFailure: RipienoError | undefined;
 
   constructor(instance: Instance, options: SessionOptions) {
@@ -122,6 +123,7 @@ export class Runtime {
 
   #obey(order: Order): void {
     if (order.order === "ended") return void this.#end();
+    if (order.order === "timer") return void this.#setTimer(order.ms);
     const { id } = order;
     if (order.order === "reply") {
       this.#replies.get(id)?.(order);
@@ -132,9 +134,6 @@ export class Runtime {
       operation?.abort();
     } else if (!this.instance.wasm.wanted(id)) {
       // A listener stopped the work between the order and now.
-    } else if (order.order === "sleep") {
-      const timer = setTimeout(() => this.settle(id, DONE), Math.min(order.ms, MAX_TIMER_MS));
-      this.cancels.set(id, { abort: () => clearTimeout(timer) });
     } else {
       this.#perform(order).catch((error: unknown) => {
         if (order.order === "append") this.#storeFailure = new RipienoError("store_error", describe(error));
@@ -143,7 +142,13 @@ export class Runtime {
     }
   }
 
-  #perform(order: Exclude<Order, { order: "ended" | "reply" | "cancel" | "sleep" }>): Promise<void> {
+  #setTimer(ms: number | null): void {
+    clearTimeout(this.#timer);
+    if (ms === null) return;
+    this.#timer = setTimeout(() => this.#enter((wasm) => wasm.wake()), Math.min(ms, MAX_TIMER_MS));
+  }
+
+  #perform(order: Exclude<Order, { order: "ended" | "reply" | "cancel" | "timer" }>): Promise<void> {
     if (order.order === "fetch") return fetchModel(this, order);
     if (order.order === "admit") return admit(this, order);
     if (order.order === "append" || order.order === "check") return this.#confirm(order);
@@ -167,6 +172,7 @@ export class Runtime {
   #abandon(crash: RipienoError): void {
     const operations = [...this.cancels.values()];
     this.cancels.clear();
+    this.#setTimer(null);
     for (const operation of operations) operation.abort();
     for (const reply of this.#replies.values())
       reply({ error: { code: "internal_agent_died", message: crash.message } });

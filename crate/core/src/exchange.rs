@@ -47,7 +47,7 @@ pub(crate) async fn run<H: Host>(
     let admission = host.admit(&order.attempt).await;
     let Some(request) = exchange.borrow_mut().request(order, admission, done) else { return };
     let mut timer_ends = exchange.borrow_mut().hear(host.now());
-    let mut stream = pin!(host.fetch_into(request, sink.clone()));
+    let mut stream = pin!(host.fetch(request, sink.clone()));
     let idle_ms = exchange.borrow().config.retry.idle_timeout_ms;
     let mut timer = pin!(host.sleep(idle_ms));
     let mut lingers = false;

@@ -18,13 +18,10 @@ use crate::wire::{Body, DeltaKind, Head};
 /// No lock is held during any of these calls, so they may use the [`Session`](crate::Session).
 pub trait Host: 'static {
     /// POSTs a request, and yields its head, then its body.
-    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent>;
-
-    /// Like `fetch`, for a host whose bytes come by callback. After the head it may hand them straight to
-    /// `sink`, which saves waking a task for each chunk.
-    fn fetch_into(&self, request: HttpRequest, _sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
-        self.fetch(request)
-    }
+    ///
+    /// A host whose bytes come by callback may hand the body straight to `sink`, which saves waking a task
+    /// for each chunk.
+    fn fetch(&self, request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent>;
 
     /// Runs a tool. An error becomes the call's output.
     fn tool(&self, call: &ToolCall) -> impl Future<Output = Result<Vec<Part>, String>>;

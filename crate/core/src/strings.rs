@@ -39,12 +39,6 @@ pub(crate) fn whole_number(digits: &str) -> Option<u64> {
     Some(number)
 }
 
-/// `text[start..end]`, which a build for size would otherwise make a call.
-#[inline(always)]
-pub(crate) fn between(text: &str, start: usize, end: usize) -> &str {
-    text.split_at(end).0.split_at(start).1
-}
-
 /// `a == b` for a few bytes, without the call to `memcmp`.
 #[inline(always)]
 pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {

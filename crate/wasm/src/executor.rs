@@ -81,6 +81,7 @@ pub fn run() {
             while let Poll::Ready(Some(())) = executor.replies.poll_next_unpin(&mut context) {}
         }
     });
+    crate::timer::update();
     outbox::flush();
     crate::memory::grow_ahead();
 }

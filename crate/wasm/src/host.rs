@@ -1,5 +1,6 @@
 //! The core's `Host`, as orders to JavaScript.
 
+use std::cell::Cell;
 use std::task::{Poll, ready};
 
 use futures::Stream;
@@ -10,8 +11,9 @@ use ripieno::{
     ToolCall,
 };
 
-use crate::operations::{Operation, Signal};
+use crate::operations::{Operation, Signal, Task};
 use crate::outbox::{self, Json};
+use crate::timer::Sleep;
 
 pub struct JsHost {
     /// Whether any option is a function to ask before each attempt.
@@ -21,7 +23,7 @@ pub struct JsHost {
 }
 
 fn order(kind: &str, fields: &[(&str, &dyn Json)]) -> Operation {
-    let operation = Operation::open(None, None);
+    let operation = Operation::open(Task::Other);
     outbox::order(kind, operation.id, fields);
     operation
 }
@@ -58,9 +60,9 @@ impl JsHost {
 }
 
 #[inline(never)]
-fn fetch(request: HttpRequest, sink: Option<ChunkSink>) -> impl Stream<Item = HttpEvent> {
+fn fetch(request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
     let HttpRequest { url, headers, body, attempt } = request;
-    let mut operation = Operation::open(Some(body), sink);
+    let mut operation = Operation::open(Task::Fetch { body: Cell::new(Some(Box::new(body))), sink });
     let fields: [(&str, &dyn Json); 7] = [
         ("endpoint", &attempt.endpoint),
         ("url", &url),
@@ -84,12 +86,8 @@ fn fetch(request: HttpRequest, sink: Option<ChunkSink>) -> impl Stream<Item = Ht
 }
 
 impl Host for JsHost {
-    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
-        fetch(request, None)
-    }
-
-    fn fetch_into(&self, request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
-        fetch(request, Some(sink))
+    fn fetch(&self, request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
+        fetch(request, sink)
     }
 
     async fn tool(&self, call: &ToolCall) -> Result<Vec<Part>, String> {
@@ -105,8 +103,8 @@ impl Host for JsHost {
         Ok(settled(self.order_call("screen", call)).await?.0)
     }
 
-    async fn sleep(&self, ms: u64) {
-        order("sleep", &[("ms", &ms)]).outcome().await;
+    fn sleep(&self, ms: u64) -> impl Future<Output = ()> {
+        Sleep::new(ms)
     }
 
     fn now(&self) -> u64 {
@@ -139,7 +137,7 @@ impl Host for JsHost {
     }
 
     async fn append(&self, lines: &[String], stored: u64) -> Result<(), String> {
-        let operation = Operation::open(None, None);
+        let operation = Operation::open(Task::Other);
         outbox::append(operation.id, stored, lines);
         settled(operation).await.map(drop)
     }

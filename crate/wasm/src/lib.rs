@@ -13,6 +13,7 @@ mod memory;
 mod operations;
 mod outbox;
 mod queries;
+mod timer;
 
 use std::cell::RefCell;
 use std::future::Future;
@@ -112,6 +113,13 @@ pub fn command(id: u32, verb: &str, agent: &str, input: &[u8]) {
 #[wasm_bindgen]
 pub fn signal(id: u32, signal: u8, payload: Vec<u8>) {
     operations::deliver(id, Signal::from_number(signal), payload);
+    executor::run();
+}
+
+/// The timer that the last `timer` order set has fired.
+#[wasm_bindgen]
+pub fn wake() {
+    timer::fire();
     executor::run();
 }
 

@@ -31,27 +31,72 @@ impl Signal {
     }
 }
 
+/// What an operation needs while it is open.
+pub enum Task {
+    Fetch { body: Cell<Option<Box<Body>>>, sink: ChunkSink },
+    Sleep { until: u64 },
+    Other,
+}
+
 /// It holds one signal at most, as the session is polled after each.
-#[derive(Default)]
 struct Inbox {
+    id: u32,
+    task: Task,
     signal: Cell<Option<(Signal, Vec<u8>)>>,
     waker: Cell<Option<Waker>>,
-    body: Cell<Option<Box<Body>>>,
-    sink: Option<ChunkSink>,
+}
+
+impl Inbox {
+    fn deliver(&self, signal: Signal, payload: Vec<u8>) {
+        self.signal.set(Some((signal, payload)));
+        self.waker.take().map(Waker::wake);
+    }
+}
+
+/// Each open operation is at its id modulo the length, which is a power of two. Ids that would collide are
+/// skipped, and none is used again, so a late signal finds nothing.
+struct Table {
+    slots: Vec<Option<Rc<Inbox>>>,
+    used: usize,
+    last_id: u32,
 }
 
 thread_local! {
-    /// Sorted by id. Ids are never used again, so a late signal finds nothing.
-    static OPEN: RefCell<Vec<(u32, Rc<Inbox>)>> = const { RefCell::new(Vec::new()) };
-    static LAST_ID: Cell<u32> = const { Cell::new(0) };
+    static OPEN: RefCell<Table> = const { RefCell::new(Table { slots: Vec::new(), used: 0, last_id: 0 }) };
 }
 
-fn place(open: &[(u32, Rc<Inbox>)], id: u32) -> Option<usize> {
-    open.binary_search_by_key(&id, |(id, _)| *id).ok()
+impl Table {
+    #[inline(always)]
+    fn place(&self, id: u32) -> usize {
+        id as usize & self.slots.len().wrapping_sub(1)
+    }
+
+    fn add(&mut self, task: Task) -> Rc<Inbox> {
+        if self.used * 2 >= self.slots.len() {
+            let larger = vec![None; (self.slots.len() * 2).max(8)];
+            for inbox in std::mem::replace(&mut self.slots, larger).into_iter().flatten() {
+                let place = self.place(inbox.id);
+                self.slots[place] = Some(inbox);
+            }
+        }
+        self.used += 1;
+        loop {
+            self.last_id += 1;
+            let (id, place) = (self.last_id, self.place(self.last_id));
+            if self.slots[place].is_none() {
+                let inbox = Rc::new(Inbox { id, task, signal: Cell::new(None), waker: Cell::new(None) });
+                return self.slots[place].insert(inbox).clone();
+            }
+        }
+    }
 }
 
+#[inline(always)]
 fn with_inbox<T>(id: u32, action: impl FnOnce(&Inbox) -> T) -> Option<T> {
-    OPEN.with_borrow(|open| place(open, id).map(|at| action(&open[at].1)))
+    OPEN.with_borrow(|open| match open.slots.get(open.place(id)) {
+        Some(Some(inbox)) if inbox.id == id => Some(action(inbox)),
+        _ => None,
+    })
 }
 
 pub fn is_open(id: u32) -> bool {
@@ -59,20 +104,33 @@ pub fn is_open(id: u32) -> bool {
 }
 
 pub fn take_body(id: u32) -> Option<Box<Body>> {
-    with_inbox(id, |inbox| inbox.body.take())?
+    with_inbox(id, |inbox| if let Task::Fetch { body, .. } = &inbox.task { body.take() } else { None })?
 }
 
 /// Reads a chunk of the response to order `id`, and says whether that needs more.
 #[inline(always)]
 pub fn feed(id: u32, bytes: &[u8]) -> bool {
-    with_inbox(id, |inbox| inbox.sink.as_ref().is_some_and(|sink| sink.push(bytes))).unwrap_or(true)
+    with_inbox(id, |inbox| matches!(&inbox.task, Task::Fetch { sink, .. } if sink.push(bytes)))
+        .unwrap_or(true)
 }
 
 pub fn deliver(id: u32, signal: Signal, payload: Vec<u8>) {
-    with_inbox(id, |inbox| {
-        inbox.signal.set(Some((signal, payload)));
-        inbox.waker.take().map(Waker::wake)
+    with_inbox(id, |inbox| inbox.deliver(signal, payload));
+}
+
+/// Ends the sleeps that are over at `now`, and says when the next one is.
+pub fn end_sleeps(now: u64) -> u64 {
+    let mut next = u64::MAX;
+    OPEN.with_borrow(|open| {
+        for inbox in open.slots.iter().flatten() {
+            match inbox.task {
+                Task::Sleep { until } if until <= now => inbox.deliver(Signal::Done, Vec::new()),
+                Task::Sleep { until } => next = next.min(until),
+                _ => {}
+            }
+        }
     });
+    next
 }
 
 pub struct Operation {
@@ -83,12 +141,9 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub fn open(body: Option<Body>, sink: Option<ChunkSink>) -> Operation {
-        let id = LAST_ID.get() + 1;
-        LAST_ID.set(id);
-        let inbox = Rc::new(Inbox { body: Cell::new(body.map(Box::new)), sink, ..Inbox::default() });
-        OPEN.with_borrow_mut(|open| open.push((id, inbox.clone())));
-        Operation { id, inbox, is_over: false }
+    pub fn open(task: Task) -> Operation {
+        let inbox = OPEN.with_borrow_mut(|open| open.add(task));
+        Operation { id: inbox.id, inbox, is_over: false }
     }
 
     pub fn poll(&self, context: &Context<'_>) -> Poll<(Signal, Vec<u8>)> {
@@ -113,7 +168,11 @@ impl Operation {
 
 impl Drop for Operation {
     fn drop(&mut self) {
-        OPEN.with_borrow_mut(|open| place(open, self.id).map(|at| open.remove(at)));
+        OPEN.with_borrow_mut(|open| {
+            let place = open.place(self.id);
+            open.slots[place] = None;
+            open.used -= 1;
+        });
         if !self.is_over {
             outbox::order("cancel", self.id, &[]);
         }

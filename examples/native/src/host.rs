@@ -11,7 +11,7 @@ use futures::executor::block_on;
 use futures::{SinkExt, Stream};
 use futures_timer::Delay;
 use ripieno::wire::{HEAD_FIELDS, Head};
-use ripieno::{Event, EventKind, Host, HttpEvent, HttpRequest, Part, ToolCall};
+use ripieno::{ChunkSink, Event, EventKind, Host, HttpEvent, HttpRequest, Part, ToolCall};
 
 pub struct NativeHost {
     client: ureq::Agent,
@@ -52,7 +52,7 @@ fn post(
 }
 
 impl Host for NativeHost {
-    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
+    fn fetch(&self, request: HttpRequest, _: ChunkSink) -> impl Stream<Item = HttpEvent> {
         let (client, (mut events, stream)) = (self.client.clone(), channel(4));
         thread::spawn(move || {
             if let Err(error) = post(&client, request, &mut events) {

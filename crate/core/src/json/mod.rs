@@ -18,8 +18,6 @@ use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::strings::between;
-
 pub(crate) use reader::ObjectReader;
 pub(crate) use unescape::{Unescaper, has_lone_surrogate, unescape};
 pub use write::write_json;
@@ -143,7 +141,7 @@ impl<'a> Json<'a> {
     #[inline(never)]
     pub fn escaped(self) -> Option<&'a str> {
         match self.0.as_bytes() {
-            [b'"', .., _] => Some(between(self.0, 1, self.0.len() - 1)),
+            [b'"', .., _] => self.0.get(1..self.0.len() - 1),
             _ => None,
         }
     }

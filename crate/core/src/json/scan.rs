@@ -201,7 +201,7 @@ impl<'a, 'p> Scan<'a, 'p> {
 
     #[inline(always)]
     fn between(&self, start: usize, end: usize) -> Json<'a> {
-        Json::scanned(crate::strings::between(self.text, start, end))
+        Json::scanned(self.text.get(start..end).unwrap_or_default())
     }
 }
 

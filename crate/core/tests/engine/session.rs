@@ -12,7 +12,9 @@ use futures::executor::{LocalPool, block_on};
 use futures::task::LocalSpawnExt;
 use futures::{FutureExt, Stream, StreamExt, stream};
 use ripieno::wire::DeltaKind;
-use ripieno::{ErrorCode, EventKind, Host, HttpEvent, HttpRequest, Part, Session, SessionEvent, ToolCall};
+use ripieno::{
+    ChunkSink, ErrorCode, EventKind, Host, HttpEvent, HttpRequest, Part, Session, SessionEvent, ToolCall,
+};
 use serde_json::json;
 
 use crate::harness::*;
@@ -76,7 +78,7 @@ fn dropping_the_future_cancels_the_hosts_work_and_fails_the_callers() {
 struct InstantHost;
 
 impl Host for InstantHost {
-    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
+    fn fetch(&self, request: HttpRequest, _: ChunkSink) -> impl Stream<Item = HttpEvent> {
         let step = match (&*request.attempt.agent, request.attempt.step) {
             ("/root", 0) => calls([spawn("a"), spawn("b"), spawn("c"), wait()]),
             (_, 0) => calls([tool("lookup", "")]),

@@ -7,7 +7,9 @@ use std::rc::Rc;
 use futures::channel::{mpsc, oneshot};
 use futures::{FutureExt, Stream};
 use ripieno::wire::DeltaKind;
-use ripieno::{Admission, Attempt, Event, Host, HttpEvent, HttpRequest, JsonValue, Part, ToolCall};
+use ripieno::{
+    Admission, Attempt, ChunkSink, Event, Host, HttpEvent, HttpRequest, JsonValue, Part, ToolCall,
+};
 
 use super::Request;
 
@@ -121,7 +123,7 @@ impl World {
 pub struct WorldHost(pub Rc<World>);
 
 impl Host for WorldHost {
-    fn fetch(&self, request: HttpRequest) -> impl Stream<Item = HttpEvent> {
+    fn fetch(&self, request: HttpRequest, _: ChunkSink) -> impl Stream<Item = HttpEvent> {
         let (sender, stream) = mpsc::unbounded();
         let request = Rc::new(Request::new(request, &self.0));
         self.0.requests.borrow_mut().push(request.clone());
