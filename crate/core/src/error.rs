@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::text::Text;
 
-names! {
+words! {
     /// What kind of failure an [`Error`] is. The names are stable.
     pub enum ErrorCode {
         /// An option is missing, unknown or of the wrong type.

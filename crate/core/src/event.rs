@@ -8,13 +8,11 @@ use crate::config::Limits;
 use crate::error::Error;
 use crate::item::{Item, Usage};
 use crate::json::JsonValue;
+use crate::name::Name;
 use crate::op::{Decision, Mode, Trace};
 use crate::profile::Profile;
 use crate::status::{Outcome, Status};
 use crate::text::Text;
-
-/// A short shared string: a path, an id, a nickname or the name of a role or a model.
-pub type Name = Arc<str>;
 
 /// One lasting change.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -187,7 +185,7 @@ pub struct Mail {
     pub output: Option<JsonValue>,
 }
 
-names! {
+words! {
     /// The kinds of mail. All but `message` start a turn.
     pub enum MailKind {
         /// Input from the user.
@@ -203,7 +201,7 @@ names! {
     }
 }
 
-names! {
+words! {
     /// What a turn is for.
     pub enum Purpose {
         /// Ordinary work.
@@ -215,7 +213,7 @@ names! {
     }
 }
 
-names! {
+words! {
     /// The limit that refused a spawn.
     pub enum Refusal {
         /// `maxDepth`.

@@ -11,8 +11,8 @@ use futures::Stream;
 
 use crate::config::{Config, Credentials};
 use crate::engine::{JobResult, Prepared, RequestError, RequestOrder};
-use crate::event::Name;
 use crate::host::{Admission, ChunkSink, Host, HttpEvent, HttpRequest};
+use crate::name::Name;
 use crate::strings::{join, replace};
 use crate::wire::{self, DeltaKind, Failure, FailureKind, Reader};
 

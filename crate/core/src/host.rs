@@ -6,9 +6,10 @@ use std::rc::Rc;
 use futures::Stream;
 
 use crate::config::Credentials;
-use crate::event::{Event, Name};
+use crate::event::Event;
 use crate::item::{Part, Usage};
 use crate::json::JsonValue;
+use crate::name::Name;
 use crate::text::Text;
 use crate::wire::{Body, DeltaKind, Head};
 

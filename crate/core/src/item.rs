@@ -8,7 +8,7 @@ use crate::json::ObjectReader;
 use crate::json::{Json, JsonValue};
 use crate::text::Text;
 
-names! {
+words! {
     /// What an [`Item`] is, and so where it came from.
     pub enum ItemKind {
         /// Input from the user.

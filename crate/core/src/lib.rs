@@ -4,7 +4,7 @@
 #![warn(missing_docs)]
 
 #[macro_use]
-mod names;
+mod words;
 
 mod agent_tools;
 mod config;
@@ -19,6 +19,7 @@ mod host;
 mod item;
 mod journal;
 mod json;
+mod name;
 mod op;
 mod profile;
 #[cfg(feature = "roles")]
@@ -36,11 +37,12 @@ pub use config::{AgentTool, AgentTools, Config, Credentials, ForkTurns, Limits, 
 pub use config::{OnFull, Prompts, Retry, Role, Tool};
 pub use engine::built_in_nicknames;
 pub use error::{Error, ErrorCode};
-pub use event::{Event, EventKind, Mail, MailKind, Name, Purpose, Refusal, Settings, Spawn};
+pub use event::{Event, EventKind, Mail, MailKind, Purpose, Refusal, Settings, Spawn};
 pub use host::{Admission, Attempt, ChunkSink, Host, HttpEvent, HttpRequest, ToolCall};
 pub use item::{Item, ItemKind, Opaque, Part, Usage};
 pub use journal::{JOURNAL_VERSION, Replay};
 pub use json::{JsonError, JsonValue, write_json};
+pub use name::Name;
 pub use op::{Decision, Mode, NotIdle, Op, Receipt, RunRequest, SpawnRequest, Submission, Trace};
 pub use profile::{Api, Profile, ToolDefinition};
 pub use session::Session;

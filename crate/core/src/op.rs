@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use crate::error::{Error, ErrorCode};
-use crate::event::Name;
 use crate::item::Part;
 use crate::json::JsonValue;
 use crate::json::ObjectReader;
+use crate::name::Name;
 use crate::text::Text;
 
 /// One entry of an agent's queue.
@@ -109,7 +109,7 @@ pub enum Op {
     Shutdown,
 }
 
-names! {
+words! {
     /// What an agent may do.
     pub enum Mode {
         /// Anything that its role allows.
@@ -119,7 +119,7 @@ names! {
     }
 }
 
-names! {
+words! {
     /// An answer to an approval.
     pub enum Decision {
         /// Run this call.
@@ -147,7 +147,7 @@ pub struct Receipt {
     pub items: Option<Vec<Part>>,
 }
 
-names! {
+words! {
     /// Why an agent is not free to start a turn.
     pub enum NotIdle {
         /// A turn is running.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::json::JsonValue;
 use crate::text::Text;
 
-names! {
+words! {
     /// A wire format.
     pub enum Api {
         /// OpenAI's Responses.

@@ -26,7 +26,7 @@ pub enum Status {
     NotFound,
 }
 
-names! {
+words! {
     /// How a task ended.
     pub enum Outcome {
         /// With an answer.

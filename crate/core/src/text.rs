@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
 use crate::json::{Json, has_lone_surrogate, quote};
+use crate::name::Name;
 
 /// A string that is cheap to clone, held as a JSON literal.
 ///
@@ -20,7 +20,7 @@ use crate::json::{Json, has_lone_surrogate, quote};
 /// ```
 #[derive(Clone)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string"))]
-pub struct Text(Arc<str>);
+pub struct Text(Name);
 
 impl Text {
     /// Takes the inside of a JSON string literal, such as a stream's deltas joined.
@@ -77,7 +77,9 @@ impl From<String> for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Text) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.literal() == other.literal() || self.decode() == other.decode()
+        std::ptr::eq(self.literal(), other.literal())
+            || self.literal() == other.literal()
+            || self.decode() == other.decode()
     }
 }
 

@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use crate::config::Limits;
 use crate::error::Error;
-use crate::event::{Event, MailKind, Name};
+use crate::event::{Event, MailKind};
 use crate::item::{Item, Usage};
 use crate::json::JsonValue;
+use crate::name::Name;
 use crate::op::Mode;
 use crate::profile::Profile;
 use crate::status::Status;
@@ -94,7 +95,7 @@ pub struct AgentInfo {
     pub context_tokens: u64,
 }
 
-names! {
+words! {
     /// What an agent is doing.
     pub enum Activity {
         /// Nothing.

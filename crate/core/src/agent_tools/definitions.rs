@@ -2,9 +2,9 @@
 
 use crate::config::{AgentTool, Config, ForkTurns};
 use crate::json::{JsonValue, quote};
-use crate::names::Named;
 use crate::profile::ToolDefinition;
 use crate::strings::append;
+use crate::words::Named;
 
 pub(super) const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 pub(super) const TIERS: &[&str] = &["auto", "default", "flex", "priority"];

@@ -1,7 +1,7 @@
 //! Finds options that cannot work, before anything runs.
 
 use super::{Config, Model};
-use crate::event::Name;
+use crate::name::Name;
 use crate::wire::Endpoint;
 
 impl Config {

@@ -5,8 +5,8 @@ use super::{Prompts, Retry, Role, Tool};
 use crate::error::{Error, ErrorCode};
 use crate::item::{Item, ItemKind};
 use crate::json::ObjectReader;
-use crate::names::Named;
 use crate::profile::Api;
+use crate::words::Named;
 
 impl Config {
     /// Reads the options of JavaScript's `createSession`. The flag says whether any of them is a

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::json::ObjectReader;
 
-names! {
+words! {
     /// What `spawn_agent` does when every slot is taken.
     pub enum OnFull {
         /// Tell the model to wait or to do the work itself.

@@ -12,8 +12,8 @@ pub use model::{Credentials, Model};
 pub use role::{ForkTurns, Role};
 pub use tool::{AgentTool, AgentTools, NeedsApproval, Tool};
 
-use crate::event::Name;
 use crate::item::Item;
+use crate::name::Name;
 
 /// Everything that shapes a session. After a restore, these options win over the recorded ones.
 #[derive(Clone, Debug)]

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::event::Name;
 use crate::json::ObjectReader;
+use crate::name::Name;
 use crate::profile::Api;
 
 /// A model at an endpoint.

@@ -1,7 +1,7 @@
 //! Kinds of sub-agent.
 
-use crate::event::Name;
 use crate::json::ObjectReader;
+use crate::name::Name;
 
 /// How many of its parent's turns a sub-agent starts with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

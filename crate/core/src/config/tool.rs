@@ -1,7 +1,7 @@
 //! The tools that a session offers.
 
-use crate::event::Name;
 use crate::json::JsonValue;
+use crate::name::Name;
 
 /// A tool that the host runs.
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ pub enum NeedsApproval {
     AskHost,
 }
 
-names! {
+words! {
     /// A tool with which a model works other agents.
     pub enum AgentTool {
         /// Starts a sub-agent.
@@ -97,6 +97,6 @@ impl AgentTools {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<AgentTool> {
-        <AgentTool as crate::names::Named>::from_word(name).filter(|tool| self.has(*tool))
+        <AgentTool as crate::words::Named>::from_word(name).filter(|tool| self.has(*tool))
     }
 }

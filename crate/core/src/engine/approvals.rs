@@ -2,7 +2,8 @@
 
 use super::{Engine, interruption};
 use crate::error::{Error, ErrorCode};
-use crate::event::{EventKind, Name};
+use crate::event::EventKind;
+use crate::name::Name;
 use crate::op::Decision;
 use crate::text::Text;
 

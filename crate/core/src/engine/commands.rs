@@ -6,9 +6,10 @@ use futures::channel::oneshot;
 
 use super::{Effect, Engine, Signal, SpawnOrder, interruption, mail, mail_from};
 use crate::error::{Error, ErrorCode};
-use crate::event::{EventKind, Mail, MailKind, Name, Purpose};
+use crate::event::{EventKind, Mail, MailKind, Purpose};
 use crate::item::{Item, ItemKind, Part};
 use crate::json::JsonValue;
+use crate::name::Name;
 use crate::op::{NotIdle, Op, Receipt, RunRequest, SpawnRequest, Submission};
 use crate::state::ROOT;
 use crate::view::{Answer, RunInfo};

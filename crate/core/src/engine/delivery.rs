@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::Engine;
 use crate::config::AgentTool;
 use crate::cut::{abridge, fair_cap, first_chars};
-use crate::event::{EventKind, Mail, MailKind, Name, Purpose};
+use crate::event::{EventKind, Mail, MailKind, Purpose};
 use crate::item::{Item, ItemKind};
 use crate::json::quote;
+use crate::name::Name;
 use crate::state::{Letter, State};
 use crate::status::Status;
 

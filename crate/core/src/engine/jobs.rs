@@ -8,10 +8,11 @@ use futures::future::{AbortHandle, AbortRegistration};
 use super::profiles::Prepared;
 use super::{Engine, Replier, Reply, Request};
 use crate::error::Error;
-use crate::event::{Event, Name};
+use crate::event::Event;
 use crate::host::{Attempt, ToolCall};
 use crate::item::Part;
 use crate::json::JsonValue;
+use crate::name::Name;
 use crate::wire::{Body, Failure, Response};
 
 /// An entry of an agent's queue.

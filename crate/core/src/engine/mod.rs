@@ -260,7 +260,7 @@ impl Engine {
         }
     }
 
-    fn next_event(&self, agent: crate::event::Name, kind: EventKind) -> Event {
+    fn next_event(&self, agent: crate::name::Name, kind: EventKind) -> Event {
         Event {
             seq: self.journal.last_seq() + 1,
             line: self.storage.open_line(),

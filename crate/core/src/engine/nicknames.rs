@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::Engine;
-use crate::event::Name;
+use crate::name::Name;
 
 /// The built-in pool of nicknames: scientists and philosophers of many times and places.
 pub fn built_in_nicknames() -> impl Iterator<Item = &'static str> {

@@ -8,7 +8,8 @@ use crate::config::role::DEFAULT_ROLE;
 use crate::config::{ForkTurns, OnFull, Role};
 use crate::cut::abridge;
 use crate::error::{Error, ErrorCode};
-use crate::event::{EventKind, Mail, Name, Refusal, Settings, Spawn};
+use crate::event::{EventKind, Mail, Refusal, Settings, Spawn};
+use crate::name::Name;
 use crate::op::Mode;
 use crate::strings::join;
 

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use crate::config::Limits;
 use crate::error::{Error, ErrorCode};
-use crate::event::{Event, EventKind, Mail, MailKind, Name, Purpose, Refusal, Settings, Spawn};
+use crate::event::{Event, EventKind, Mail, MailKind, Purpose, Refusal, Settings, Spawn};
 use crate::item::{Item, ItemKind, Opaque, Part, Usage};
 use crate::json::{Json, JsonValue, ObjectReader};
+use crate::name::Name;
 use crate::op::{Decision, Mode, Trace};
 use crate::profile::{Api, Profile, ToolDefinition};
 use crate::state::State;

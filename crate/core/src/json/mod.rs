@@ -12,11 +12,12 @@ mod write;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
 
 use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+
+use crate::name::Name;
 
 pub(crate) use reader::ObjectReader;
 pub(crate) use unescape::{Unescaper, has_lone_surrogate, unescape};
@@ -220,7 +221,7 @@ impl<'a> Fields<'a> {
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "unknown"))]
-pub struct JsonValue(Arc<str>);
+pub struct JsonValue(Name);
 
 impl JsonValue {
     /// Checks that `text` is one JSON value.

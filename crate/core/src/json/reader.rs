@@ -6,11 +6,11 @@
 
 use std::borrow::Cow;
 
-use crate::event::Name;
 use crate::json::{Fields, Json, JsonValue};
-use crate::names::Named;
+use crate::name::Name;
 use crate::strings::{join, same_bytes, whole_number};
 use crate::text::Text;
+use crate::words::Named;
 
 #[derive(Default)]
 pub(crate) struct ObjectReader<'a> {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::agent::{Agent, Task, Turn};
 use super::{Letter, ROOT, State};
 use crate::error::Error;
-use crate::event::{Event, EventKind, Mail, MailKind, Name, Purpose, Spawn};
+use crate::event::{Event, EventKind, Mail, MailKind, Purpose, Spawn};
 use crate::item::Item;
+use crate::name::Name;
 use crate::status::Status;
 use crate::view::{Answer, RunInfo};
 

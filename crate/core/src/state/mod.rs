@@ -19,7 +19,7 @@ pub use moment::{Changes, Moment};
 pub(crate) use transcript::{OUTPUT_NOTE, Transcript};
 
 use crate::config::Limits;
-use crate::event::Name;
+use crate::name::Name;
 use crate::profile::Profile;
 use crate::text::Text;
 use crate::view::{Approval, RunInfo};

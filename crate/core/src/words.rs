@@ -11,14 +11,14 @@ pub(crate) trait Named: Copy + 'static {
 }
 
 /// Declares such an enum. A table of words costs a fraction of the bytes that derived code does.
-macro_rules! names {
+macro_rules! words {
     ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename_all = "snake_case"))]
         pub enum $name { $($(#[$doc])* $variant,)* }
 
-        impl $crate::names::Named for $name {
+        impl $crate::words::Named for $name {
             const VALUES: &'static [$name] = &[$($name::$variant),*];
             const WORDS: &'static [&'static str] = &[$($word),*];
         }
@@ -26,7 +26,7 @@ macro_rules! names {
         impl $name {
             /// The word for it in JSON.
             pub fn as_str(self) -> &'static str {
-                <$name as $crate::names::Named>::WORDS[self as usize]
+                <$name as $crate::words::Named>::WORDS[self as usize]
             }
         }
 
