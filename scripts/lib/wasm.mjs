@@ -90,7 +90,9 @@ async function compile({ crate, stackBytes, simd }) {
     [
       ...["rustc", "-p", crate, "--lib", "--crate-type", "cdylib", "--profile", "wasm"],
       ...["--target", wasmTarget, "--target-dir", targetFolder],
-      ...(stackBytes ? ["--", `-Clink-arg=-zstack-size=${stackBytes}`] : []),
+      // xtask finds what only panics use by the relocations.
+      ...["--", "-Clink-arg=--emit-relocs"],
+      ...(stackBytes ? [`-Clink-arg=-zstack-size=${stackBytes}`] : []),
     ],
     { env: { CARGO_ENCODED_RUSTFLAGS: flags.join("\x1f") } },
   );

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use crate::cut::{fair_cap, first_bytes};
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
 use crate::state::Transcript;
 use crate::strings::append;
@@ -26,11 +27,11 @@ pub(crate) fn request_items(
 
 #[inline(never)]
 fn digest(transcript: &Transcript, bytes: u64) -> String {
-    let items: Vec<&Arc<Item>> = transcript.all().filter(|item| item.kind != ItemKind::Reasoning).collect();
+    let items: Vec<&Arc<Item>> = transcript.all().filter(|item| item.kind != ItemKind::Reasoning).gather();
     // With too many items for each to say anything, the first and the latest matter most.
     let dropped = items.len().saturating_sub(1 + (bytes / (4 * LABEL_BYTES)) as usize);
     let kept = || items.iter().enumerate().filter(|(at, _)| *at == 0 || *at > dropped).map(|(_, item)| item);
-    let lengths: Vec<u64> = kept().map(|item| item.text.escaped().len() as u64).collect();
+    let lengths: Vec<u64> = kept().map(|item| item.text.escaped().len() as u64).gather();
     let cap = fair_cap(&lengths, bytes, bytes.saturating_sub(LABEL_BYTES * lengths.len() as u64));
 
     let mut digest = String::new();

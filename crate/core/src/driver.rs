@@ -16,6 +16,7 @@ use futures::{FutureExt, StreamExt};
 use crate::config::Config;
 use crate::engine::{Effect, JobResult, RequestOrder, Signal, Work};
 use crate::exchange::{self, Exchange};
+use crate::gather::Gather;
 use crate::host::{ChunkSink, Host};
 use crate::session::{Shared, Sighting};
 use crate::wire::DeltaKind;
@@ -45,7 +46,7 @@ pub(crate) fn drive<H: Host>(host: H, shared: Arc<Shared>) -> impl Future<Output
     async move {
         let _guard = guard;
         let config = shared.engine().config.clone();
-        let lanes_heard_at = (0..=config.models.len()).map(|_| Rc::default()).collect();
+        let lanes_heard_at = (0..=config.models.len()).map(|_| Rc::default()).gather();
         let new_tasks = RefCell::default();
         let driver =
             Rc::new(Driver { host, config, shared, new_tasks, lanes_heard_at, has_ended: Cell::new(false) });

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::gather::Gather;
 use crate::json::ObjectReader;
 use crate::json::{Json, JsonValue};
 use crate::text::Text;
@@ -79,10 +80,10 @@ impl Item {
 
     /// An item of text and images.
     pub fn with_parts(kind: ItemKind, parts: Vec<Part>) -> Item {
-        let texts: Vec<&Text> = parts.iter().filter_map(Part::text).collect();
+        let texts: Vec<&Text> = parts.iter().filter_map(Part::text).gather();
         let text = match texts[..] {
             [text] => text.clone(),
-            _ => Text::from_escaped(&texts.iter().map(|text| text.escaped()).collect::<Vec<_>>().join("\\n")),
+            _ => Text::from_escaped(&texts.iter().map(|text| text.escaped()).gather().join("\\n")),
         };
         let has_image = texts.len() < parts.len();
         Item { parts: has_image.then_some(parts), ..Item::new(kind, text) }
@@ -95,7 +96,7 @@ impl Item {
         let parts: Vec<Part> = said
             .filter(|item| !item.text.is_empty())
             .map(|item| Part::Text { text: item.text.clone() })
-            .collect();
+            .gather();
         (!parts.is_empty()).then(|| Item::with_parts(ItemKind::Answer, parts).text)
     }
 
@@ -170,7 +171,7 @@ impl Part {
             },
             _ => Part::Text { text: part.need("text", ObjectReader::text) },
         };
-        elements.into_iter().map(|element| object.nested(key, element, read)).collect()
+        elements.into_iter().map(|element| object.nested(key, element, read)).gather()
     }
 
     /// Reads `{items}`, a list of parts.

@@ -15,6 +15,7 @@ mod engine;
 mod error;
 mod event;
 mod exchange;
+mod gather;
 mod host;
 mod item;
 mod journal;

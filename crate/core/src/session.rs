@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::engine::{Command, Engine, Replier, Reply};
 use crate::error::{Error, ErrorCode};
 use crate::event::Event;
+use crate::gather::Gather;
 use crate::host::Host;
 use crate::item::Item;
 use crate::journal::Replay;
@@ -251,7 +252,7 @@ impl Session {
 
     /// The whole session as JSON Lines, without line ends.
     pub fn journal(&self) -> Vec<String> {
-        self.read(|journal, _| journal.lines().collect())
+        self.read(|journal, _| journal.lines().gather())
     }
 
     /// The stored events after `after`, then live ones, with no gap. It ends when the session does.

@@ -1,5 +1,6 @@
 //! Runs wasm-bindgen as a library, so that Cargo.lock keeps it in step with the `wasm-bindgen` crate.
 
+mod linked;
 mod panics;
 
 use std::error::Error;
@@ -13,8 +14,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             "usage: xtask <input.wasm> <out-dir> <keep-names|strip-names> <keep-panics|strip-panics>".into(),
         );
     };
+    let mut module = std::fs::read(input)?;
+    if panics == "strip-panics" {
+        module = panics::strip(&module)?;
+    }
     let mut output = Bindgen::new()
-        .input_path(input)
+        .input_bytes("module", module)
         .out_name("module")
         .no_modules(true)?
         .omit_default_module_path(true)
@@ -22,8 +27,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .remove_name_section(names == "strip-names")
         .remove_producers_section(true)
         .generate_output()?;
-    if panics == "strip-panics" {
-        panics::strip(output.wasm_mut());
+    for section in ["linking", "reloc.CODE", "reloc.DATA"] {
+        output.wasm_mut().customs.remove_raw(section);
     }
     output.emit(out_dir)?;
     Ok(())

@@ -1,70 +1,69 @@
 //! Turns every panic of a release build into a bare trap, which stable Rust has no flag for.
 //!
-//! The host reports a trap just as it would a panic. What goes is the code that words the message, and the
-//! file and line of each place that can panic.
+//! The host reports a trap just as it would a panic. What goes is the code that leads straight to one, and
+//! then all that only such code used: messages, their formatting, its tables, and source locations. Bytes
+//! are overwritten in place, and `wasm-opt` drops the padding.
 
-use walrus::ir::{Instr, InstrSeqId, Visitor, dfs_in_order};
-use walrus::{ConstExpr, DataKind, FunctionKind, LocalFunction, Module, ir};
+use std::collections::HashSet;
+use std::error::Error;
 
-pub fn strip(module: &mut Module) {
-    for function in module.funcs.iter_mut() {
-        // Only panics format for debugging, but the function table keeps those functions alive.
-        let is_debug = function.name.as_ref().is_some_and(|name| name.contains("::fmt::Debug>::fmt"));
-        let FunctionKind::Local(function) = &mut function.kind else { continue };
-        if is_debug || never_returns(function) {
-            let mut body = function.builder_mut().func_body();
-            body.instrs_mut().clear();
-            body.unreachable();
+use wasmparser::{BinaryReaderError, FunctionBody, Operator};
+
+use crate::linked::{Linked, Span};
+
+const UNREACHABLE: u8 = 0;
+
+pub fn strip(module: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+    let linked = Linked::read(module)?;
+    if linked.data.is_empty() {
+        return Err("the module has no symbols: link it with --emit-relocs".into());
+    }
+    let mut is_dropped = vec![false; module.len()];
+    for body in linked.functions.iter().flatten() {
+        for span in doomed_code(body)? {
+            is_dropped[span].fill(true);
         }
     }
-    let ids: Vec<_> = module.data.iter().map(|data| data.id()).collect();
-    for id in ids {
-        let data = module.data.get_mut(id);
-        if let DataKind::Active { offset: ConstExpr::Value(ir::Value::I32(start)), .. } = data.kind {
-            blank_locations(&mut data.value, start as usize);
+
+    let mut used = HashSet::new();
+    let mut reached = linked.exported.clone();
+    while let Some(span) = reached.pop() {
+        if !is_location(&span, &linked, module) && used.insert(span.clone()) {
+            let references = linked.references_in(&span).iter().filter(|(at, _)| !is_dropped[*at]);
+            reached.extend(references.map(|(_, target)| target.clone()));
         }
     }
+
+    for body in linked.functions.iter().flatten().filter(|body| !used.contains(&body.range())) {
+        // Its last byte is its `end`.
+        is_dropped[body.get_operators_reader()?.original_position()..body.range().end - 1].fill(true);
+    }
+    let (kept, unused): (Vec<_>, Vec<_>) = linked.data.iter().partition(|span| used.contains(span));
+    unused.into_iter().for_each(|span| is_dropped[span.clone()].fill(true));
+    kept.into_iter().for_each(|span| is_dropped[span.clone()].fill(false));
+    // That opcode is also the byte that blank data is made of.
+    Ok(module.iter().zip(is_dropped).map(|(byte, drops)| if drops { UNREACHABLE } else { *byte }).collect())
 }
 
-/// In a module with no threads and no exit, only the panic machinery never returns.
-fn never_returns(function: &LocalFunction) -> bool {
-    struct Exits {
-        body: InstrSeqId,
-        found: bool,
-    }
-
-    impl Visitor<'_> for Exits {
-        fn visit_instr(&mut self, instruction: &Instr, _: &walrus::InstrLocId) {
-            self.found |= match instruction {
-                Instr::Return(_) | Instr::ReturnCall(_) | Instr::ReturnCallIndirect(_) => true,
-                Instr::Br(ir::Br { block }) | Instr::BrIf(ir::BrIf { block }) => *block == self.body,
-                Instr::BrTable(table) => table.default == self.body || table.blocks.contains(&self.body),
-                _ => false,
-            };
+/// Each run of instructions that ends in a trap, with no branch on the way.
+fn doomed_code(body: &FunctionBody<'_>) -> Result<Vec<Span>, BinaryReaderError> {
+    use Operator::{Block, Br, BrIf, BrTable, Else, End, If, Loop, Return, Unreachable};
+    let mut instructions = body.get_operators_reader()?;
+    let (mut doomed, mut start) = (Vec::new(), instructions.original_position());
+    while !instructions.eof() {
+        match instructions.read()? {
+            Unreachable => doomed.push(start..instructions.original_position()),
+            Block { .. } | Loop { .. } | If { .. } | Else | End => start = instructions.original_position(),
+            Br { .. } | BrIf { .. } | BrTable { .. } | Return => start = instructions.original_position(),
+            _ => {}
         }
     }
-
-    let mut exits = Exits { body: function.entry_block(), found: false };
-    dfs_in_order(&mut exits, function, function.entry_block());
-    !exits.found && matches!(function.block(exits.body).instrs.last(), Some((Instr::Unreachable(_), _)))
+    Ok(doomed)
 }
 
-/// Zeroes each `Location` (a path's address and length, a line and a column) and the path that it names.
-fn blank_locations(data: &mut [u8], start: usize) {
-    let word = |at: usize| u32::from_le_bytes([data[at], data[at + 1], data[at + 2], data[at + 3]]) as usize;
-    let mut unused = Vec::new();
-    for at in (start.next_multiple_of(4) - start..data.len().saturating_sub(15)).step_by(4) {
-        let Some(path) = word(at).checked_sub(start).map(|from| from..from + word(at + 4) + 1) else {
-            continue;
-        };
-        let is_path = |text: &[u8]| {
-            text.strip_suffix(b".rs\0").is_some_and(|stem| stem.iter().all(u8::is_ascii_graphic))
-        };
-        if data.get(path.clone()).is_some_and(is_path) {
-            unused.extend([at..at + 16, path]);
-        }
-    }
-    for range in unused {
-        data[range].fill(0);
-    }
+/// Whether `span` is a `Location`: a source path's address and length, a line and a column. Functions such
+/// as `unwrap` are handed one, and only a panic reads it.
+fn is_location(span: &Span, linked: &Linked<'_>, module: &[u8]) -> bool {
+    span.len() == 16
+        && matches!(linked.references_in(span), [(at, path)] if *at == span.start && module[path.clone()].ends_with(b".rs\0"))
 }

@@ -1,6 +1,7 @@
 //! The agent tools as models see them. Every word here is paid for on every request.
 
 use crate::config::{AgentTool, Config, ForkTurns};
+use crate::gather::Gather;
 use crate::json::{JsonValue, quote};
 use crate::profile::ToolDefinition;
 use crate::strings::append;
@@ -143,7 +144,7 @@ fn spawn_properties(config: &Config) -> String {
         );
     }
     if !config.hide_spawn_settings {
-        let roles: Vec<&str> = config.roles.iter().map(|(name, _)| &**name).collect();
+        let roles: Vec<&str> = config.roles.iter().map(|(name, _)| &**name).gather();
         let models = config.model_choices();
         for (name, choices) in [
             ("agent_type", &roles[..]),
@@ -151,7 +152,7 @@ fn spawn_properties(config: &Config) -> String {
             ("reasoning_effort", EFFORTS),
             ("service_tier", TIERS),
         ] {
-            let choices: Vec<String> = choices.iter().map(|choice| quote(choice)).collect();
+            let choices: Vec<String> = choices.iter().map(|choice| quote(choice)).gather();
             let advice =
                 if name == "agent_type" { "" } else { r#""description":"Only if the user asks for it.","# };
             append(

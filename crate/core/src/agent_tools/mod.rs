@@ -9,6 +9,7 @@ use crate::cut::abridge;
 use crate::engine::{Engine, SpawnOrder, interruption, mail, mail_from};
 use crate::error::Error;
 use crate::event::{Mail, MailKind};
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind, Part};
 use crate::json::ObjectReader;
 use crate::json::{JsonValue, quote};
@@ -127,7 +128,7 @@ impl Invocation<'_> {
             };
             self.arguments.reject("message", why);
         }
-        let mut parts: Vec<Part> = message.map(|text| Part::Text { text }).into_iter().collect();
+        let mut parts: Vec<Part> = message.map(|text| Part::Text { text }).into_iter().gather();
         for item in items {
             let fields = item.fields();
             let field = |key| fields.get(key).escaped();
@@ -275,7 +276,7 @@ impl Invocation<'_> {
             let path = &self.engine.agent(index).path;
             by_path.insert(by_path.partition_point(|listed| self.engine.agent(*listed).path < *path), index);
         }
-        let rows: Vec<String> = by_path.into_iter().map(|index| self.engine.describe_agent(index)).collect();
+        let rows: Vec<String> = by_path.into_iter().map(|index| self.engine.describe_agent(index)).gather();
         Ok(format!(r#"{{"agents":[{}]}}"#, rows.join(",")))
     }
 

@@ -3,6 +3,7 @@
 use super::{AgentTool, AgentTools, Config, Credentials, ForkTurns, Limits, Model, NeedsApproval};
 use super::{Prompts, Retry, Role, Tool};
 use crate::error::{Error, ErrorCode};
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
 use crate::json::ObjectReader;
 use crate::profile::Api;
@@ -32,7 +33,7 @@ fn read_config(object: &mut ObjectReader<'_>) -> (Config, bool) {
     config.instructions = object.name("instructions");
     config.prompts = object.object("prompts", read_prompts).unwrap_or_default();
     let tools = object.map("tools", |map, name, value| map.nested(name, value, |tool| read_tool(name, tool)));
-    config.tools = tools.into_iter().map(|(_, tool)| tool).collect();
+    config.tools = tools.into_iter().map(|(_, tool)| tool).gather();
     config.root_tools = object.names("rootTools");
     config.roles = object.map("roles", |map, name, value| map.nested(name, value, Role::read));
     config.agent_tools = read_agent_tools(object);

@@ -12,6 +12,7 @@ pub use model::{Credentials, Model};
 pub use role::{ForkTurns, Role};
 pub use tool::{AgentTool, AgentTools, NeedsApproval, Tool};
 
+use crate::gather::Gather;
 use crate::item::Item;
 use crate::name::Name;
 
@@ -108,7 +109,7 @@ impl Config {
 
     /// What a spawn may name as its model.
     pub(crate) fn model_choices(&self) -> Vec<&str> {
-        std::iter::once(&*self.model.name).chain(self.models.iter().map(|(key, _)| &**key)).collect()
+        std::iter::once(&*self.model.name).chain(self.models.iter().map(|(key, _)| &**key)).gather()
     }
 
     pub(crate) fn is_v1(&self) -> bool {

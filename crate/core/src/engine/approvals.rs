@@ -3,6 +3,7 @@
 use super::{Engine, interruption};
 use crate::error::{Error, ErrorCode};
 use crate::event::EventKind;
+use crate::gather::Gather;
 use crate::name::Name;
 use crate::op::Decision;
 use crate::text::Text;
@@ -44,7 +45,7 @@ impl Engine {
     pub(super) fn withdraw_approvals(&mut self, index: usize) {
         if self.turn(index).is_some_and(|turn| turn.open_approvals > 0) {
             let own = self.state().approvals.iter().filter(|pending| pending.agent == index);
-            for id in own.map(|pending| pending.shown.id.clone()).collect::<Vec<Name>>() {
+            for id in own.map(|pending| pending.shown.id.clone()).gather() {
                 self.record(index, EventKind::ApprovalDecided { id, decision: Decision::Abort });
             }
         }

@@ -8,6 +8,7 @@ use super::{Engine, Work};
 use crate::config::{AgentTool, NeedsApproval, Tool};
 use crate::cut::{abridge, first_bytes};
 use crate::event::EventKind;
+use crate::gather::Gather;
 use crate::host::ToolCall;
 use crate::item::{Item, ItemKind, Part};
 use crate::json::JsonValue;
@@ -52,7 +53,7 @@ impl Engine {
             let is_for_host = |call: &u32| {
                 self.open_call(index, *call).is_some_and(|(item, _)| self.agent_tool(&item).is_none())
             };
-            let calls: Vec<u32> = (0..count).filter(is_for_host).collect();
+            let calls: Vec<u32> = (0..count).filter(is_for_host).gather();
             self.live[index].open_host_calls = Some(calls.len() as u32);
             for call in calls {
                 self.dispatch_call(index, call, None);

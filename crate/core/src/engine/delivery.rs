@@ -6,6 +6,7 @@ use super::Engine;
 use crate::config::AgentTool;
 use crate::cut::{abridge, fair_cap, first_chars};
 use crate::event::{EventKind, Mail, MailKind, Purpose};
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
 use crate::json::quote;
 use crate::name::Name;
@@ -96,8 +97,8 @@ impl Engine {
         let is_review = |(_, letter): &&(u32, Letter)| letter.kind() == MailKind::Review;
         let letters: Vec<(u32, Letter)> = match turn.purpose {
             Purpose::Review if turn.has_read_mail => Vec::new(),
-            Purpose::Review => letters.filter(is_review).take(1).cloned().collect(),
-            _ => letters.filter(|letter| !is_review(letter)).cloned().collect(),
+            Purpose::Review => letters.filter(is_review).take(1).cloned().gather(),
+            _ => letters.filter(|letter| !is_review(letter)).cloned().gather(),
         };
         let mut reports = self.reports(&letters).into_iter();
         for (queued, letter) in letters {
@@ -135,7 +136,7 @@ impl Engine {
             })
         };
         let chars = |status: &Status| status.text().map_or(0, |text| text.decode().chars().count() as u64);
-        let lengths: Vec<u64> = results().map(|(.., status)| chars(status)).collect();
+        let lengths: Vec<u64> = results().map(|(.., status)| chars(status)).gather();
         let limits = &self.config.limits;
         let cap = fair_cap(&lengths, limits.max_result_chars, limits.max_delivery_chars);
         let report = |((queued, child, status), length): ((u32, usize, &Status), &u64)| {
@@ -148,7 +149,7 @@ impl Engine {
             };
             Report { queued, child, status: status_json(status) }
         };
-        results().zip(&lengths).map(report).collect()
+        results().zip(&lengths).map(report).gather()
     }
 
     /// `chars` characters of a child's result from `offset`, and word of any that follow.

@@ -39,6 +39,7 @@ pub(crate) use stop::interruption;
 use crate::config::Config;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind};
+use crate::gather::Gather;
 use crate::journal::Replay;
 use crate::json::JsonValue;
 use crate::state::{Agent, ROOT, State};
@@ -109,7 +110,7 @@ impl Engine {
             .check()
             .map_err(|problem| Error::new(ErrorCode::InvalidConfig, &format!("Option {problem}.")))?;
         crate::config::role::add_built_in(&mut config.roles);
-        let history: Vec<_> = std::mem::take(&mut config.history).into_iter().map(Arc::new).collect();
+        let history: Vec<_> = std::mem::take(&mut config.history).into_iter().map(Arc::new).gather();
         let mut engine = Engine {
             live: Vec::new(),
             now,

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::Engine;
+use crate::gather::Gather;
 use crate::name::Name;
 
 /// The built-in pool of nicknames: scientists and philosophers of many times and places.
@@ -37,7 +38,7 @@ impl Engine {
                 .filter(|pool| !pool.is_empty());
             rounds.push((
                 role.clone(),
-                own.unwrap_or_else(|| built_in_nicknames().map(Name::from).collect()),
+                own.unwrap_or_else(|| built_in_nicknames().map(Name::from).gather()),
                 1,
             ));
             rounds.len() - 1

@@ -6,6 +6,7 @@ use super::jobs::JobKind;
 use super::{Engine, Work};
 use crate::error::{Error, ErrorCode};
 use crate::event::EventKind;
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
 use crate::json::JsonValue;
 use crate::schema;
@@ -19,7 +20,7 @@ pub(super) fn instruction(schema: &JsonValue) -> String {
 fn parse_answer(answer: &str) -> Result<JsonValue, String> {
     JsonValue::parse(answer).or_else(|error| {
         let fence = |line: &&str| !line.trim_ascii_start().starts_with("```");
-        let block: Vec<&str> = answer.split('\n').skip_while(fence).skip(1).take_while(fence).collect();
+        let block: Vec<&str> = answer.split('\n').skip_while(fence).skip(1).take_while(fence).gather();
         JsonValue::parse(&block.join("\n")).map_err(|_| format!("it is not JSON ({error})"))
     })
 }

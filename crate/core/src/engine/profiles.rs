@@ -8,6 +8,7 @@ use crate::config::role::built_in_guidance;
 use crate::config::{AgentTool, Config, Tool};
 use crate::error::{Error, ErrorCode};
 use crate::event::{EventKind, Purpose, Settings};
+use crate::gather::Gather;
 use crate::item::tokens_in;
 use crate::json::JsonValue;
 use crate::name::Name;
@@ -75,8 +76,7 @@ impl Grant {
             (self.review, &prompts.review, include_str!("../prompts/review.txt")),
         ];
         let applying = built_in.iter().filter(|(applies, ..)| *applies);
-        let mut parts: Vec<&str> =
-            applying.map(|(_, own, prompt)| own.as_deref().unwrap_or(prompt)).collect();
+        let mut parts: Vec<&str> = applying.map(|(_, own, prompt)| own.as_deref().unwrap_or(prompt)).gather();
         let of_role = |name: &Name| config.role(name)?.instructions.as_deref();
         parts.extend(
             self.roles.first().filter(|role| of_role(role).is_none()).map(|role| built_in_guidance(role)),
@@ -98,7 +98,7 @@ impl Grant {
             })
         };
         let mut tools: Vec<_> =
-            config.tools.iter().filter(|tool| self.allows(config, tool)).filter_map(define).collect();
+            config.tools.iter().filter(|tool| self.allows(config, tool)).filter_map(define).gather();
         if !self.review {
             agent_tools::define(config, self.roles.is_empty(), self.may_spawn, &mut tools);
         }

@@ -6,6 +6,7 @@ use super::jobs::JobKind;
 use super::{Engine, RequestError, RequestOrder, Work};
 use crate::error::{Error, ErrorCode};
 use crate::event::EventKind;
+use crate::gather::Gather;
 use crate::host::Attempt;
 use crate::item::{Item, ItemKind, Usage, tokens_in};
 use crate::state::{self, ROOT};
@@ -159,7 +160,7 @@ impl Engine {
 
     fn take_response(&mut self, index: usize, attempt: state::Attempt, response: Response) {
         let Response { items, usage, finish } = response;
-        let items: Vec<Arc<Item>> = items.into_iter().map(Arc::new).collect();
+        let items: Vec<Arc<Item>> = items.into_iter().map(Arc::new).gather();
         let reported = usage.filter(|usage| usage.input > 0 || usage.output > 0);
         let output = items.iter().map(|item| item.estimated_tokens()).sum();
         let usage = reported.unwrap_or(Usage { input: attempt.estimate, cached_input: 0, output });

@@ -9,6 +9,8 @@ use crate::config::{ForkTurns, OnFull, Role};
 use crate::cut::abridge;
 use crate::error::{Error, ErrorCode};
 use crate::event::{EventKind, Mail, Refusal, Settings, Spawn};
+use crate::gather::Gather;
+use crate::json::into_string;
 use crate::name::Name;
 use crate::op::Mode;
 use crate::strings::join;
@@ -44,7 +46,7 @@ fn is_name_byte(byte: u8) -> bool {
 
 fn plain_name(text: &str) -> String {
     let plain = |byte: u8| Some(byte.to_ascii_lowercase()).filter(|byte| is_name_byte(*byte)).unwrap_or(b'_');
-    text.bytes().take(MAX_NAME_BYTES).map(|byte| char::from(plain(byte))).collect()
+    into_string(text.bytes().take(MAX_NAME_BYTES).map(plain).gather())
 }
 
 fn lost_to_role(order: &SpawnOrder, role: &Role) -> Vec<&'static str> {
@@ -56,7 +58,7 @@ fn lost_to_role(order: &SpawnOrder, role: &Role) -> Vec<&'static str> {
         ("service_tier", differ(&order.service_tier, &role.service_tier)),
         ("fork_turns", order.fork_turns.zip(role.fork_turns).is_some_and(|(asked, fixed)| asked != fixed)),
     ];
-    lost.iter().filter(|(_, lost)| *lost).map(|(name, _)| *name).collect()
+    lost.iter().filter(|(_, lost)| *lost).map(|(name, _)| *name).gather()
 }
 
 impl Engine {
@@ -64,7 +66,7 @@ impl Engine {
         let config = self.config.clone();
         let role_name = order.role.clone().unwrap_or_else(|| DEFAULT_ROLE.into());
         let Some(role) = config.role(&role_name) else {
-            let known: Vec<&str> = config.roles.iter().map(|(name, _)| &**name).collect();
+            let known: Vec<&str> = config.roles.iter().map(|(name, _)| &**name).gather();
             return Err(invalid(&format!(
                 "Unknown role `{}`. The roles are: {}.",
                 abridge(&role_name, 100),
@@ -143,7 +145,7 @@ impl Engine {
         }
         if !from_code && limits.on_full == OnFull::Refuse && !self.has_spare_slot() {
             let holders = (0..self.live.len()).filter(|index| self.agent(*index).tally.holds_slot);
-            let holders: Vec<&str> = holders.take(10).map(|index| &**self.address(index)).collect();
+            let holders: Vec<&str> = holders.take(10).map(|index| &**self.address(index)).gather();
             let remedy = if self.agent(parent).awaited_children > 0 {
                 "Call wait_agent and then spawn again, or do"
             } else {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Effect, Engine};
 use crate::error::{Error, ErrorCode};
+use crate::gather::Gather;
 use crate::journal::Replay;
 
 pub(super) struct Storage {
@@ -91,7 +92,7 @@ impl Engine {
         storage.appending = Some(storage.committed_line);
         let lines = self.journal.lines_after(storage.safe_line).map(|(_, line)| line);
         Some(Effect::Append {
-            lines: lines.take((storage.committed_line - storage.safe_line) as usize).collect(),
+            lines: lines.take((storage.committed_line - storage.safe_line) as usize).gather(),
             stored,
         })
     }

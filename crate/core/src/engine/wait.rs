@@ -2,6 +2,7 @@
 
 use super::Engine;
 use crate::event::{EventKind, MailKind};
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
 use crate::json::quote;
 use crate::state::{Letter, ROOT};
@@ -22,7 +23,7 @@ impl Engine {
         timeout_ms: Option<u64>,
     ) {
         let targets =
-            targets.map(|targets| targets.iter().map(|child| self.agent(*child).path.clone()).collect());
+            targets.map(|targets| targets.iter().map(|child| self.agent(*child).path.clone()).gather());
         let deadline = timeout_ms.map(|ms| self.now.saturating_add(ms.max(MIN_TIMEOUT_MS)).min(1 << 53));
         self.live[index].next_wait_target = 0;
         self.record(index, EventKind::WaitStarted { call, targets, any, deadline });
@@ -85,8 +86,7 @@ impl Engine {
             unreported[child] = self.agent(child).undelivered;
         }
         let is_covered = |(_, letter): &&(u32, Letter)| matches!(letter, Letter::Result { child, .. } if unreported[*child] > 0);
-        let letters: Vec<(u32, Letter)> =
-            agent.mailbox.letters().iter().filter(is_covered).cloned().collect();
+        let letters: Vec<(u32, Letter)> = agent.mailbox.letters().iter().filter(is_covered).cloned().gather();
         let reports = self.reports(&letters);
 
         let (mut latest, mut earlier, mut at_work, mut nothing_new) =

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::digest::request_items;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind};
+use crate::gather::Gather;
 use crate::json::{Json, JsonValue, into_string, write_json};
 use crate::state::{Moment, ROOT, State};
 use crate::view::RecordedRequest;
@@ -109,7 +110,7 @@ impl Replay {
         Ok(RecordedRequest {
             seq,
             agent,
-            items: body.inherited.iter().chain(&body.items).cloned().collect(),
+            items: body.inherited.iter().chain(&body.items).cloned().gather(),
             inherited: body.inherited.len() as u32,
             profile: body.profile,
             body: json,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::config::Limits;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind, Mail, MailKind, Purpose, Refusal, Settings, Spawn};
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind, Opaque, Part, Usage};
 use crate::json::{Json, JsonValue, ObjectReader};
 use crate::name::Name;
@@ -159,7 +160,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     fn items(&mut self) -> Vec<Arc<Item>> {
-        self.need("items", Self::list).iter().map(|item| self.nested("items", *item, read_item)).collect()
+        self.need("items", Self::list).iter().map(|item| self.nested("items", *item, read_item)).gather()
     }
 
     fn usage(&mut self) -> Usage {
@@ -265,6 +266,6 @@ fn read_profile(o: &mut ObjectReader<'_>) -> Profile {
             .need("tools", ObjectReader::list)
             .into_iter()
             .map(|tool| o.nested("tools", tool, read_tool))
-            .collect(),
+            .gather(),
     }
 }

@@ -17,6 +17,7 @@ use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use crate::gather::Gather;
 use crate::name::Name;
 
 pub(crate) use reader::ObjectReader;
@@ -247,7 +248,7 @@ impl From<Json<'_>> for JsonValue {
             return JsonValue(json.0.into());
         }
         let on_one_line = bytes.iter().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { *byte });
-        JsonValue(into_string(on_one_line.collect()).as_str().into())
+        JsonValue(into_string(on_one_line.gather()).as_str().into())
     }
 }
 

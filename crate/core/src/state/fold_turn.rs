@@ -6,6 +6,7 @@ use super::agent::{Attempt, Call, Stage, Turn, Wait};
 use super::fold::Misfit;
 use super::{PendingApproval, State};
 use crate::event::{Event, EventKind, Purpose};
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind, Usage};
 use crate::op::Decision;
 use crate::view::Approval;
@@ -115,7 +116,7 @@ impl State {
             EventKind::WaitStarted { call, targets, any, deadline } => {
                 turn.open_call(*call)?;
                 let find = |path| self.by_target.get(path).copied();
-                let targets = targets.as_ref().map(|paths| paths.iter().filter_map(find).collect());
+                let targets = targets.as_ref().map(|paths| paths.iter().filter_map(find).gather());
                 turn.wait = Some(Wait { call: *call, targets, any: *any, deadline: *deadline });
             }
             EventKind::SlotReleased {} => turn.has_slot = false,

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Agent, Letter, State};
 use crate::config::Limits;
 use crate::error::{Error, ErrorCode};
+use crate::gather::Gather;
 use crate::item::Item;
 use crate::view::{AgentInfo, Approval, QueuedMail, RunInfo, SessionState};
 
@@ -37,7 +38,7 @@ impl Moment<'_> {
     /// Everything.
     pub fn state(self) -> SessionState {
         let Changes { seq, run, agents, approvals, limits, .. } = self.changes(0);
-        let agents = agents.into_iter().map(|(_, agent)| agent).collect();
+        let agents = agents.into_iter().map(|(_, agent)| agent).gather();
         SessionState {
             seq,
             run,
@@ -56,16 +57,16 @@ impl Moment<'_> {
             seq: state.seq,
             run: state.runs.last().cloned(),
             count: state.agents.len(),
-            agents: agents.map(|(index, agent)| (index, self.describe(agent))).collect(),
+            agents: agents.map(|(index, agent)| (index, self.describe(agent))).gather(),
             approvals: is_new(state.approvals_changed)
-                .then(|| state.approvals.iter().map(|pending| pending.shown.clone()).collect()),
+                .then(|| state.approvals.iter().map(|pending| pending.shown.clone()).gather()),
             limits: is_new(state.limits_changed).then(|| state.limits.clone()),
         }
     }
 
     /// What the model of the agent with that path or id reads, inherited items first.
     pub fn transcript(self, agent: &str) -> Result<Vec<Arc<Item>>, Error> {
-        Ok(self.0.agents[self.0.require(agent)?].transcript.all().cloned().collect())
+        Ok(self.0.agents[self.0.require(agent)?].transcript.all().cloned().gather())
     }
 
     /// The mail that waits for the agent with that path or id.
@@ -77,7 +78,7 @@ impl Moment<'_> {
             };
             QueuedMail { seq: *seq, kind: letter.kind(), from, text: text.cloned().unwrap_or_default() }
         };
-        Ok(self.0.agents[self.0.require(agent)?].mailbox.letters().iter().map(describe).collect())
+        Ok(self.0.agents[self.0.require(agent)?].mailbox.letters().iter().map(describe).gather())
     }
 
     fn describe(self, agent: &Agent) -> AgentInfo {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::gather::Gather;
 use crate::item::{Item, ItemKind, Usage};
 
 /// Opens what a fork inherits. Requests are rebuilt with it, so it is part of the journal's format.
@@ -84,7 +85,7 @@ impl Transcript {
             Some(fork) if fork.0 == turns => fork,
             _ => {
                 let mut kept: Vec<Arc<Item>> =
-                    self.all().filter(|item| survives_fork(item)).cloned().collect();
+                    self.all().filter(|item| survives_fork(item)).cloned().gather();
                 kept.drain(..turns.map_or(0, |turns| start_of_last(&kept, turns)));
                 if !kept.is_empty() {
                     kept.insert(0, Arc::new(Item::new(ItemKind::Note, BACKGROUND)));
