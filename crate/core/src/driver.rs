@@ -6,15 +6,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Poll, ready};
 
 use futures::channel::mpsc::UnboundedReceiver;
-use futures::future::{AbortRegistration, Abortable, Either, LocalBoxFuture, select};
+use futures::future::{AbortRegistration, Abortable, LocalBoxFuture};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
 use crate::config::Config;
-use crate::engine::{Effect, JobResult, RequestOrder, Signal, Work};
+use crate::engine::{Effect, Errand, JobResult, RequestOrder, Signal, Work};
 use crate::exchange::{self, Exchange};
 use crate::gather::Gather;
 use crate::host::{ChunkSink, Host};
@@ -111,46 +111,17 @@ impl<H: Host> Driver<H> {
     fn start_job(self: &Rc<Self>, agent: usize, job: u32, work: Work, abort: AbortRegistration) {
         let report = Report { driver: self.clone(), agent, job };
         // Boxed apart, so that a timer is not as large as a request.
-        let work: Task = match (work, report.clone()) {
-            (Work::Request(order), report) => Box::pin(report.request(order)),
-            (work, report) => Box::pin(async move { report.send(report.driver.perform(work).await) }),
+        let work: Task = match work {
+            Work::Request(order) => Box::pin(report.clone().request(order)),
+            Work::Errand(errand) => Box::pin(report.clone().errand(errand)),
         };
-        let guarded = Abortable::new(AssertUnwindSafe(work).catch_unwind(), abort);
-        self.add(Box::pin(guarded.map(move |ended| {
-            if let Ok(Err(_)) = ended {
+        let mut guarded = Abortable::new(AssertUnwindSafe(work).catch_unwind(), abort);
+        self.add(Box::pin(poll_fn(move |context| {
+            if let Ok(Err(_)) = ready!(guarded.poll_unpin(context)) {
                 report.send(JobResult::Panicked);
             }
+            Poll::Ready(())
         })));
-    }
-
-    async fn perform(&self, work: Work) -> JobResult {
-        let host = &self.host;
-        match work {
-            Work::Screen(call) => JobResult::Screened(host.needs_approval(&call).await),
-            Work::Tool { call, timeout_ms } => {
-                let deadline = async {
-                    match timeout_ms {
-                        Some(ms) => host.sleep(ms).map(|()| ms).await,
-                        None => std::future::pending().await,
-                    }
-                };
-                JobResult::ToolOutput(match select(pin!(host.tool(&call)), pin!(deadline)).await {
-                    Either::Left((output, _)) => output,
-                    Either::Right((ms, _)) => {
-                        Err(format!("The call timed out after {ms} ms, and may have had some effect."))
-                    }
-                })
-            }
-            Work::CheckOutput { agent, output } => {
-                let checked = host.check_output(&agent, &output).await;
-                JobResult::OutputChecked(checked.map(|()| output))
-            }
-            Work::Sleep { until } => {
-                host.sleep(until.saturating_sub(host.now())).await;
-                JobResult::Slept
-            }
-            Work::Request(_) => JobResult::Slept,
-        }
     }
 }
 
@@ -169,6 +140,36 @@ impl<H: Host> Report<H> {
     #[inline(never)]
     fn send(&self, result: JobResult) {
         self.driver.shared.engine().send(self.agent, Signal::JobDone { job: self.job, result });
+    }
+
+    async fn errand(self, errand: Errand) {
+        let host = &self.driver.host;
+        let result = match &errand {
+            Errand::Screen(call) => JobResult::Screened(host.needs_approval(call).await),
+            Errand::Tool { call, timeout_ms } => {
+                let mut output = pin!(host.tool(call));
+                let mut deadline = pin!(timeout_ms.map(|ms| host.sleep(ms)));
+                let timed_out = |()| {
+                    let ms = timeout_ms.unwrap_or(0);
+                    Err(format!("The call timed out after {ms} ms, and may have had some effect."))
+                };
+                let first = poll_fn(|context| {
+                    match (output.as_mut().poll(context), deadline.as_mut().as_pin_mut()) {
+                        (Poll::Pending, Some(deadline)) => deadline.poll(context).map(timed_out),
+                        (output, _) => output,
+                    }
+                });
+                JobResult::ToolOutput(first.await)
+            }
+            Errand::CheckOutput { agent, output } => {
+                JobResult::OutputChecked(host.check_output(agent, output).await.map(|()| output.clone()))
+            }
+            Errand::Sleep { until } => {
+                host.sleep(until.saturating_sub(host.now())).await;
+                JobResult::Slept
+            }
+        };
+        self.send(result);
     }
 
     async fn request(self, order: Box<RequestOrder>) {

@@ -8,6 +8,8 @@ use crate::text::Text;
 
 words! {
     /// What kind of failure an [`Error`] is. The names are stable.
+    // With no padding in it, an `Error` takes less code to move.
+    #[repr(u32)]
     pub enum ErrorCode {
         /// An option is missing, unknown or of the wrong type.
         InvalidConfig = "invalid_config",

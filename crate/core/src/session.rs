@@ -1,14 +1,15 @@
 //! The handle on a session.
 
-use std::future::Future;
+use std::future::{Future, poll_fn};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
 
-use futures::Stream;
 use futures::channel::{mpsc, oneshot};
+use futures::{FutureExt, Stream};
 
 use crate::config::Config;
-use crate::engine::{Command, Engine, Replier, Reply};
-use crate::error::{Error, ErrorCode};
+use crate::engine::{Command, Engine, Reply, died};
+use crate::error::Error;
 use crate::event::Event;
 use crate::gather::Gather;
 use crate::host::Host;
@@ -33,8 +34,6 @@ struct Handle(Arc<Shared>);
 pub(crate) struct Shared {
     engine: Mutex<Engine>,
     readers: Mutex<Vec<EventReader>>,
-    /// Callers that wait for the session's future to end. Unset once it has.
-    end_waiters: Mutex<Option<Vec<Replier>>>,
 }
 
 /// Says whether it wants more.
@@ -51,10 +50,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn died() -> Error {
-    Error::new(ErrorCode::InternalAgentDied, "The session's future was dropped, or it panicked.")
-}
-
 impl Shared {
     pub fn engine(&self) -> MutexGuard<'_, Engine> {
         lock(&self.engine)
@@ -69,28 +64,37 @@ impl Shared {
 
     /// Called as the session's future ends.
     pub fn finish(&self) {
-        let mut engine = self.engine();
-        let error = engine.ended.clone().unwrap_or_else(died);
-        engine.abandon(error);
-        while engine.next_effect().is_some() {}
-        engine.close_queues();
-        drop(engine);
-        lock(&self.end_waiters).take();
+        self.engine().finish();
         lock(&self.readers).clear();
     }
 
-    fn ask(
-        self: &Arc<Self>,
-        agent: &str,
-        command: Command,
-    ) -> impl Future<Output = Result<Reply, Error>> + use<> {
+    #[inline(never)]
+    fn ask(self: &Arc<Self>, agent: &str, command: Command) -> Asked {
         let (replier, reply) = oneshot::channel();
-        let queued = self.engine().enqueue(agent, command, replier);
-        let shared = self.clone();
-        async move {
-            queued?;
-            reply.await.unwrap_or_else(|_| Err(shared.engine().ended.clone().unwrap_or_else(died)))
-        }
+        self.engine().enqueue(agent, command, replier);
+        Asked { reply, shared: self.clone() }
+    }
+}
+
+/// A command that has been queued.
+struct Asked {
+    reply: oneshot::Receiver<Result<Reply, Error>>,
+    shared: Arc<Shared>,
+}
+
+impl Asked {
+    #[inline(never)]
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<Reply, Error>> {
+        let dropped = |_| Err(self.shared.engine().ended.clone().unwrap_or_else(died));
+        self.reply.poll_unpin(context).map(|reply| reply.unwrap_or_else(dropped))
+    }
+
+    /// Waits for the kind of reply that `expected` takes.
+    fn reply<T>(
+        mut self,
+        expected: impl Fn(Reply) -> Option<T> + Unpin,
+    ) -> impl Future<Output = Result<T, Error>> + Unpin {
+        poll_fn(move |context| self.poll(context).map(|reply| expected(reply?).ok_or_else(died)))
     }
 }
 
@@ -129,8 +133,7 @@ impl Session {
         stored: Option<u64>,
     ) -> Result<(Session, impl Future<Output = ()>), Error> {
         let engine = Mutex::new(Engine::new(config, journal, stored, host.now(), host.random())?);
-        let shared =
-            Arc::new(Shared { engine, readers: Mutex::default(), end_waiters: Mutex::new(Some(Vec::new())) });
+        let shared = Arc::new(Shared { engine, readers: Mutex::default() });
         Ok((Session(Arc::new(Handle(shared.clone()))), crate::driver::drive(host, shared)))
     }
 
@@ -138,34 +141,42 @@ impl Session {
         &self.0.0
     }
 
-    fn answer(&self, agent: &str, command: Command) -> impl Future<Output = Result<Answer, Error>> + use<> {
-        let reply = self.shared().ask(agent, command);
-        async { if let Reply::Answer(answer) = reply.await? { Ok(answer) } else { Err(died()) } }
+    fn answer(
+        &self,
+        agent: &str,
+        command: Command,
+    ) -> impl Future<Output = Result<Answer, Error>> + Unpin + use<> {
+        self.shared()
+            .ask(agent, command)
+            .reply(|reply| if let Reply::Answer(answer) = reply { Some(answer) } else { None })
     }
 
-    fn confirm(&self, agent: &str, command: Command) -> impl Future<Output = Result<(), Error>> + use<> {
-        let reply = self.shared().ask(agent, command);
-        async { reply.await.map(drop) }
+    fn confirm(
+        &self,
+        agent: &str,
+        command: Command,
+    ) -> impl Future<Output = Result<(), Error>> + Unpin + use<> {
+        self.shared().ask(agent, command).reply(|_| Some(()))
     }
 
     /// Gives the root input, and resolves when the whole tree is quiet again.
-    pub fn run(&self, request: RunRequest) -> impl Future<Output = Result<Answer, Error>> + use<> {
+    pub fn run(&self, request: RunRequest) -> impl Future<Output = Result<Answer, Error>> + Unpin + use<> {
         self.answer(ROOT_PATH, Command::Run(request))
     }
 
     /// After a restore: finishes the run that was cut off, or gives the last run's result.
-    pub fn resume(&self) -> impl Future<Output = Result<Answer, Error>> + use<> {
+    pub fn resume(&self) -> impl Future<Output = Result<Answer, Error>> + Unpin + use<> {
         self.answer(ROOT_PATH, Command::Resume)
     }
 
     /// Makes a child of the root, queued if the slots are full, and gives its path.
-    pub fn spawn(&self, request: SpawnRequest) -> impl Future<Output = Result<Name, Error>> + use<> {
-        let reply = self.shared().ask(ROOT_PATH, Command::Spawn(request));
-        async { if let Reply::Path(path) = reply.await? { Ok(path) } else { Err(died()) } }
+    pub fn spawn(&self, request: SpawnRequest) -> impl Future<Output = Result<Name, Error>> + Unpin + use<> {
+        let asked = self.shared().ask(ROOT_PATH, Command::Spawn(request));
+        asked.reply(|reply| if let Reply::Path(path) = reply { Some(path) } else { None })
     }
 
     /// The answer of an agent that [`spawn`](Session::spawn) made.
-    pub fn result(&self, agent: &str) -> impl Future<Output = Result<Answer, Error>> + use<> {
+    pub fn result(&self, agent: &str) -> impl Future<Output = Result<Answer, Error>> + Unpin + use<> {
         self.answer(agent, Command::Answer)
     }
 
@@ -174,27 +185,9 @@ impl Session {
         &self,
         agent: &str,
         submission: Submission,
-    ) -> impl Future<Output = Result<Receipt, Error>> + use<> {
-        let is_root = self.read(|journal, _| journal.state.find(agent) == Some(crate::state::ROOT));
-        let closes = is_root && matches!(submission.op, crate::op::Op::Shutdown);
-        let id = submission.id.clone().unwrap_or_else(|| "shutdown".into());
-        let ended = closes.then(|| self.close());
-        let reply = (!closes).then(|| self.shared().ask(agent, Command::Submit(submission)));
-        async {
-            if let Some(ended) = ended {
-                ended.await;
-            }
-            match reply {
-                Some(reply) => {
-                    if let Reply::Receipt(receipt) = reply.await? {
-                        Ok(receipt)
-                    } else {
-                        Err(died())
-                    }
-                }
-                None => Ok(Receipt { id, declined: None, items: None }),
-            }
-        }
+    ) -> impl Future<Output = Result<Receipt, Error>> + Unpin + use<> {
+        let asked = self.shared().ask(agent, Command::Submit(submission));
+        asked.reply(|reply| if let Reply::Receipt(receipt) = reply { Some(receipt) } else { None })
     }
 
     /// Keeps a tool's `data` in the journal, as a `tool_state` event of that agent.
@@ -203,34 +196,28 @@ impl Session {
         agent: &str,
         name: &str,
         data: JsonValue,
-    ) -> impl Future<Output = Result<(), Error>> + use<> {
+    ) -> impl Future<Output = Result<(), Error>> + Unpin + use<> {
         self.confirm(agent, Command::ToolState { name: name.into(), data })
     }
 
     /// Ends all work at and below the agent. For [`ROOT_PATH`] that is the run, in the whole tree.
-    pub fn stop(&self, agent: &str) -> impl Future<Output = Result<(), Error>> + use<> {
+    pub fn stop(&self, agent: &str) -> impl Future<Output = Result<(), Error>> + Unpin + use<> {
         self.confirm(agent, Command::Stop)
     }
 
     /// Lets go of the session and leaves its run resumable.
-    pub fn suspend(&self) -> impl Future<Output = ()> + use<> {
+    pub fn suspend(&self) -> impl Future<Output = ()> + Unpin + use<> {
         self.end(Command::Suspend)
     }
 
     /// Stops the tree, and resolves once the session's future has ended. It can be repeated.
-    pub fn close(&self) -> impl Future<Output = ()> + use<> {
+    pub fn close(&self) -> impl Future<Output = ()> + Unpin + use<> {
         self.end(Command::Close)
     }
 
-    fn end(&self, command: Command) -> impl Future<Output = ()> + use<> {
-        let (waiter, ended) = oneshot::channel();
-        if let Some(waiters) = &mut *lock(&self.shared().end_waiters) {
-            waiters.push(waiter);
-        } else {
-            drop(waiter);
-        }
-        drop(self.shared().ask(ROOT_PATH, command));
-        async { drop(ended.await) }
+    fn end(&self, command: Command) -> impl Future<Output = ()> + Unpin + use<> {
+        let mut asked = self.shared().ask(ROOT_PATH, command);
+        poll_fn(move |context| asked.poll(context).map(drop))
     }
 
     /// Looks at the journal and its state, and at how many of its events are stored. The session is locked
@@ -274,7 +261,7 @@ impl Session {
             };
             sender.unbounded_send(event).is_ok()
         };
-        if let Some(_running) = &*lock(&self.shared().end_waiters) {
+        if !engine.is_finished() {
             lock(&self.shared().readers).push(Box::new(reader));
         }
         events

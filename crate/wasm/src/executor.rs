@@ -25,60 +25,32 @@ impl Wake for Woken {
     }
 }
 
-/// A waker, and whether it has been used since it was last asked.
-struct Alarm(Arc<Woken>, Waker);
-
-impl Alarm {
-    fn new() -> Alarm {
-        let woken = Arc::new(Woken(AtomicBool::new(true)));
-        Alarm(woken.clone(), woken.into())
-    }
-
-    fn rang(&self) -> Option<Context<'_>> {
-        self.0.0.swap(false, Ordering::Relaxed).then(|| Context::from_waker(&self.1))
-    }
-}
-
 struct Executor {
-    session: Option<Task>,
-    session_alarm: Alarm,
-    replies: FuturesUnordered<Task>,
-    replies_alarm: Alarm,
+    tasks: FuturesUnordered<Task>,
+    woken: Arc<Woken>,
 }
 
 thread_local! {
-    static EXECUTOR: RefCell<Executor> = RefCell::new(Executor {
-        session: None,
-        session_alarm: Alarm::new(),
-        replies: FuturesUnordered::new(),
-        replies_alarm: Alarm::new(),
-    });
+    static EXECUTOR: RefCell<Option<Executor>> = const { RefCell::new(None) };
 }
 
-pub fn start(session: Task) {
+/// Has the task polled at the next [`run`].
+pub fn add(task: Task) {
     EXECUTOR.with_borrow_mut(|executor| {
-        executor.session = Some(session);
-        executor.session_alarm = Alarm::new();
-    });
-    run();
-}
-
-pub fn add(reply: Task) {
-    EXECUTOR.with_borrow(|executor| {
-        executor.replies.push(reply);
-        executor.replies_alarm.1.wake_by_ref();
+        let new =
+            || Executor { tasks: FuturesUnordered::new(), woken: Arc::new(Woken(AtomicBool::new(true))) };
+        let Executor { tasks, woken } = executor.get_or_insert_with(new);
+        tasks.push(task);
+        woken.wake_by_ref();
     });
 }
 
 pub fn run() {
     EXECUTOR.with_borrow_mut(|executor| {
-        while let Some(mut context) = executor.session_alarm.rang() {
-            if executor.session.take_if(|session| session.as_mut().poll(&mut context).is_ready()).is_some() {
-                outbox::ended();
-            }
-        }
-        while let Some(mut context) = executor.replies_alarm.rang() {
-            while let Poll::Ready(Some(())) = executor.replies.poll_next_unpin(&mut context) {}
+        let Some(Executor { tasks, woken }) = executor else { return };
+        let waker = Waker::from(woken.clone());
+        while woken.0.swap(false, Ordering::Relaxed) {
+            while let Poll::Ready(Some(())) = tasks.poll_next_unpin(&mut Context::from_waker(&waker)) {}
         }
     });
     crate::timer::update();

@@ -16,8 +16,9 @@ mod queries;
 mod timer;
 
 use std::cell::RefCell;
-use std::future::Future;
+use std::future::poll_fn;
 
+use futures::FutureExt;
 use ripieno::{Config, Error, ErrorCode, JsonValue, Replay, RunRequest, Session, SpawnRequest, Submission};
 use serde::Serialize;
 use wasm_bindgen::prelude::wasm_bindgen;
@@ -26,8 +27,12 @@ use crate::operations::Signal;
 
 thread_local! {
     /// What has been loaded, until a session is opened on it.
-    static REPLAY: RefCell<Replay> = RefCell::default();
+    static REPLAY: RefCell<Option<Replay>> = const { RefCell::new(None) };
     static SESSION: RefCell<Option<Session>> = const { RefCell::new(None) };
+}
+
+fn with_replay<T>(action: impl FnOnce(&mut Replay) -> T) -> T {
+    REPLAY.with_borrow_mut(|replay| action(replay.get_or_insert_default()))
 }
 
 /// The names of the response headers that the core reads.
@@ -45,13 +50,13 @@ fn text(bytes: &[u8]) -> &str {
 #[wasm_bindgen]
 pub fn load(lines: &[u8]) -> String {
     memory::grow_ahead();
-    outbox::outcome(&REPLAY.with_borrow_mut(|replay| replay.load(text(lines))))
+    outbox::outcome(&with_replay(|replay| replay.load(text(lines))))
 }
 
 /// Folds a live session's next events in.
 #[wasm_bindgen]
 pub fn extend(events: &[u8]) -> String {
-    outbox::outcome(&REPLAY.with_borrow_mut(|replay| replay.extend(text(events))))
+    outbox::outcome(&with_replay(|replay| replay.extend(text(events))))
 }
 
 /// Opens the session on what has been loaded. `stored` is negative if there is no store.
@@ -62,10 +67,16 @@ pub fn open(config: &[u8], stored: f64, random_high: u32, random_low: u32) -> St
         let random = (u64::from(random_high) << 32) | u64::from(random_low);
         let host =
             host::JsHost { admits, random, max_tool_output_bytes: config.limits.max_tool_output_bytes };
-        let (session, future) =
-            Session::open(config, host, REPLAY.take(), (stored >= 0.0).then_some(stored as u64))?;
+        let (session, future) = Session::open(
+            config,
+            host,
+            REPLAY.take().unwrap_or_default(),
+            (stored >= 0.0).then_some(stored as u64),
+        )?;
         SESSION.set(Some(session));
-        executor::start(Box::pin(future));
+        let mut future = Box::pin(future);
+        executor::add(Box::pin(poll_fn(move |context| future.poll_unpin(context).map(|()| outbox::ended()))));
+        executor::run();
         Ok(())
     });
     outbox::outcome(&opened)
@@ -74,14 +85,12 @@ pub fn open(config: &[u8], stored: f64, random_high: u32, random_low: u32) -> St
 /// Carries out one of the session's methods. A `reply` order with the same `id` follows.
 #[wasm_bindgen]
 pub fn command(id: u32, verb: &str, agent: &str, input: &[u8]) {
-    fn reply<T: Serialize>(id: u32, result: impl Future<Output = Result<T, Error>> + 'static) {
-        executor::add(Box::pin(async move { outbox::reply(id, &outbox::outcome(&result.await)) }));
+    fn reply<T: Serialize>(id: u32, mut result: impl Future<Output = Result<T, Error>> + Unpin + 'static) {
+        let send = move |result| outbox::reply(id, &outbox::outcome(&result));
+        executor::add(Box::pin(poll_fn(move |context| result.poll_unpin(context).map(send))));
     }
-    fn ended(id: u32, end: impl Future<Output = ()> + 'static) {
-        reply(id, async {
-            end.await;
-            Ok(())
-        });
+    fn ended(id: u32, mut end: impl Future<Output = ()> + Unpin + 'static) {
+        reply(id, poll_fn(move |context| end.poll_unpin(context).map(Ok)));
     }
     let input = text(input);
     let start = |session: &Session| {

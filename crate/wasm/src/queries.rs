@@ -4,14 +4,14 @@ use ripieno::{Error, ErrorCode, EventKind, Moment, Replay};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::outbox::outcome;
-use crate::{REPLAY, SESSION};
+use crate::{SESSION, with_replay};
 
 const PAGE_EVENTS: usize = 256;
 const PAGE_BYTES: usize = 64 << 10;
 
 fn with_journal<T>(look: &dyn Fn(&Replay) -> T) -> T {
     let live = SESSION.with_borrow(|session| Some(session.as_ref()?.read(|journal, _| look(journal))));
-    live.unwrap_or_else(|| REPLAY.with_borrow(look))
+    live.unwrap_or_else(|| with_replay(|replay| look(replay)))
 }
 
 /// A session is only ever asked about its present.
@@ -19,7 +19,7 @@ fn at(seq: u32, look: &dyn Fn(Moment<'_>) -> String) -> String {
     if SESSION.with_borrow(Option::is_some) {
         return with_journal(&|journal| look(journal.latest()));
     }
-    REPLAY.with_borrow_mut(|replay| look(replay.at(seq)))
+    with_replay(|replay| look(replay.at(seq)))
 }
 
 /// The number of events.
@@ -36,7 +36,7 @@ pub fn query(what: &str, seq: u32, detail: &str) -> String {
         "changes" => at(seq, &|moment| outcome(&Ok(moment.changes(after)))),
         "transcript" => at(seq, &|moment| outcome(&moment.transcript(detail))),
         "mailbox" => at(seq, &|moment| outcome(&moment.mailbox(detail))),
-        "request" => outcome(&REPLAY.with_borrow_mut(|replay| replay.request(seq))),
+        "request" => outcome(&with_replay(|replay| replay.request(seq))),
         "nicknames" => outcome(&Ok(ripieno::built_in_nicknames().collect::<Vec<_>>())),
         "events" => with_journal(&|journal| {
             let events = journal.events().get(after as usize..seq as usize).unwrap_or_default();

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::jobs::JobKind;
-use super::{Engine, Work};
+use super::{Engine, Errand, Work};
 use crate::config::{AgentTool, NeedsApproval, Tool};
 use crate::cut::{abridge, first_bytes};
 use crate::event::EventKind;
@@ -116,7 +116,7 @@ impl Engine {
         if stage == Stage::New && !self.state().tools_approved_for_session.contains(&name) {
             match (tool.approval, needs_approval) {
                 (NeedsApproval::AskHost, None) => {
-                    return self.start_job(index, JobKind::Call(call), Work::Screen(order));
+                    return self.start_job(index, JobKind::Call(call), Work::Errand(Errand::Screen(order)));
                 }
                 (NeedsApproval::Always, _) | (_, Some(true)) => {
                     let (id, arguments) =
@@ -132,7 +132,8 @@ impl Engine {
         if stage != Stage::Started {
             self.record_start(index, call, &item, &order.arguments);
         }
-        self.start_job(index, JobKind::Call(call), Work::Tool { call: order, timeout_ms: tool.timeout_ms });
+        let run = Errand::Tool { call: order, timeout_ms: tool.timeout_ms };
+        self.start_job(index, JobKind::Call(call), Work::Errand(run));
     }
 
     /// Rights are checked here, at the call, and not only by what was offered.

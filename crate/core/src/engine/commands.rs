@@ -37,7 +37,8 @@ pub(crate) struct Request {
     agent: usize,
     command: Command,
     pub order: u64,
-    replier: Replier,
+    /// Unset for an ending, which is answered once the session has finished.
+    replier: Option<Replier>,
 }
 
 pub(crate) enum Reply {
@@ -68,17 +69,33 @@ fn answer_of(run: &RunInfo) -> Result<Reply, Error> {
 
 impl Engine {
     /// Queues a command for the agent with that path or id.
-    pub fn enqueue(&mut self, target: &str, command: Command, replier: Replier) -> Result<(), Error> {
-        if let Some(error) = &self.ended {
-            return Err(error.clone());
+    pub fn enqueue(&mut self, target: &str, mut command: Command, replier: Replier) {
+        let found = self.state().require(target);
+        let mut replier = Some(replier);
+        let ending = match &command {
+            Command::Close | Command::Suspend => Some(Reply::Done),
+            Command::Submit(Submission { op: Op::Shutdown, id, .. }) if matches!(found, Ok(ROOT)) => {
+                let id = id.clone().unwrap_or_else(|| "shutdown".into());
+                command = Command::Close;
+                Some(Reply::Receipt(Receipt { id, declined: None, items: None }))
+            }
+            _ => None,
+        };
+        if let Some((reply, replier)) = ending.and_then(|reply| Some((reply, replier.take()?))) {
+            self.reply_once_finished(replier, reply);
         }
-        let index = self.state().require(target)?;
-        let is_closed = self.agent(index).closed.is_some();
-        // A closed agent has no queue, so what can still be asked of it goes through the root's.
-        let request = Request { agent: index, command, order: self.commands_sent, replier };
-        self.commands_sent += 1;
-        self.send(if is_closed { ROOT } else { index }, Signal::Command(Box::new(request)));
-        Ok(())
+        match self.ended.clone().map_or(found, Err) {
+            Ok(agent) => {
+                let request = Box::new(Request { agent, command, order: self.commands_sent, replier });
+                self.commands_sent += 1;
+                // A closed agent has no queue, so what can still be asked of it goes through the root's.
+                self.send(
+                    if self.agent(agent).closed.is_some() { ROOT } else { agent },
+                    Signal::Command(request),
+                );
+            }
+            Err(error) => drop(replier.map(|replier| replier.send(Err(error)))),
+        }
     }
 
     fn closed_error(&self, index: usize) -> Error {
@@ -96,10 +113,11 @@ impl Engine {
             Some(error) => Err(error),
             None => self.carry_out(index, command, order),
         };
+        let Some(replier) = replier else { return };
         match handled {
             Ok(Handled::WithRun) => self.run_waiters.push(replier),
             Ok(Handled::WithAgent) => self.live[index].answer_waiters.push(replier),
-            // An ending is answered before the session's last effect.
+            // Nothing more will be stored, so there is no record to wait for.
             Ok(Handled::Now(reply)) if self.ended.is_some() => {
                 self.storage.emit(Effect::Reply(replier, Ok(reply)))
             }

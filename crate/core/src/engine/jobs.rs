@@ -44,6 +44,11 @@ pub(crate) enum Effect {
 
 pub(crate) enum Work {
     Request(Box<RequestOrder>),
+    Errand(Errand),
+}
+
+/// Work that is one call to the host.
+pub(crate) enum Errand {
     Screen(Box<ToolCall>),
     Tool { call: Box<ToolCall>, timeout_ms: Option<u64> },
     CheckOutput { agent: Name, output: JsonValue },
@@ -113,7 +118,7 @@ impl Engine {
         let sleeps = self.now < until;
         if sleeps && !self.has_job(index, JobKind::Timer(until)) {
             self.clear_timer(index);
-            self.start_job(index, JobKind::Timer(until), Work::Sleep { until });
+            self.start_job(index, JobKind::Timer(until), Work::Errand(Errand::Sleep { until }));
         }
         sleeps
     }

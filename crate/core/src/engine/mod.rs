@@ -30,11 +30,12 @@ use futures::channel::mpsc::{UnboundedSender, unbounded};
 
 pub(crate) use commands::{Command, Replier, Reply, Request};
 pub(crate) use delivery::{mail, mail_from};
-pub(crate) use jobs::{Effect, JobResult, RequestError, RequestOrder, Signal, Work};
+pub(crate) use jobs::{Effect, Errand, JobResult, RequestError, RequestOrder, Signal, Work};
 pub use nicknames::built_in_nicknames;
 pub(crate) use profiles::Prepared;
 pub(crate) use spawn::SpawnOrder;
 pub(crate) use stop::interruption;
+pub(crate) use storage::died;
 
 use crate::config::Config;
 use crate::error::{Error, ErrorCode};
@@ -64,6 +65,8 @@ pub(crate) struct Engine {
     profiles: Vec<Arc<profiles::Prepared>>,
     nicknames: nicknames::Rounds,
     run_waiters: Vec<Replier>,
+    /// Callers that wait for the session's future to end. Unset once it has.
+    end_waiters: Option<Vec<(Replier, Reply)>>,
     storage: storage::Storage,
     last_job: u32,
     /// Commands are numbered as they are sent, and carried out in that order whichever queue they took.
@@ -123,6 +126,7 @@ impl Engine {
             profiles: Vec::new(),
             nicknames: nicknames::Rounds::default(),
             run_waiters: Vec::new(),
+            end_waiters: Some(Vec::new()),
             storage: storage::Storage::new(&journal, stored),
             last_job: 0,
             commands_sent: 0,

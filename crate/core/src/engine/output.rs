@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::jobs::JobKind;
-use super::{Engine, Work};
+use super::{Engine, Errand, Work};
 use crate::error::{Error, ErrorCode};
 use crate::event::EventKind;
 use crate::gather::Gather;
@@ -53,8 +53,8 @@ impl Engine {
                 });
                 match matching {
                     Ok(output) => {
-                        let work = Work::CheckOutput { agent: agent.path.clone(), output };
-                        self.start_job(index, JobKind::CheckOutput, work);
+                        let check = Errand::CheckOutput { agent: agent.path.clone(), output };
+                        self.start_job(index, JobKind::CheckOutput, Work::Errand(check));
                         return false;
                     }
                     Err(problem) => problem,

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Effect, Engine};
+use super::{Effect, Engine, Replier, Reply};
 use crate::error::{Error, ErrorCode};
 use crate::gather::Gather;
 use crate::journal::Replay;
@@ -143,7 +143,7 @@ impl Engine {
     }
 
     /// Cancels every job, and returns the callers that wait for an answer.
-    fn let_go(&mut self) -> Vec<super::Replier> {
+    fn let_go(&mut self) -> Vec<Replier> {
         let mut waiters = std::mem::take(&mut self.run_waiters);
         for live in &mut self.live {
             live.jobs.clear();
@@ -152,11 +152,32 @@ impl Engine {
         waiters
     }
 
-    /// Lets the agents' queues go, once nothing reads them any more.
-    pub fn close_queues(&mut self) {
-        self.early_commands.clear();
+    /// Whether the session's future has ended.
+    pub fn is_finished(&self) -> bool {
+        self.end_waiters.is_none()
+    }
+
+    pub(super) fn reply_once_finished(&mut self, replier: Replier, reply: Reply) {
+        match &mut self.end_waiters {
+            Some(waiters) => waiters.push((replier, reply)),
+            None => drop(replier.send(Ok(reply))),
+        }
+    }
+
+    /// Lets go of every queue and caller, as the session's future ends or is dropped.
+    pub fn finish(&mut self) {
+        self.abandon(self.ended.clone().unwrap_or_else(died));
+        while self.next_effect().is_some() {}
+        self.early_commands = VecDeque::new();
         for live in &mut self.live {
             live.queue = None;
         }
+        for (replier, reply) in self.end_waiters.take().unwrap_or_default() {
+            self.reply_once_finished(replier, reply);
+        }
     }
+}
+
+pub(crate) fn died() -> Error {
+    Error::new(ErrorCode::InternalAgentDied, "The session's future was dropped, or it panicked.")
 }
