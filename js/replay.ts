@@ -52,7 +52,7 @@ export async function replay(lines: string | Iterable<string> | AsyncIterable<st
     events(after = 0) {
       const events: StoredEvent[] = [];
       for (const end = lastSeq(); after + events.length < end; ) {
-        events.push(...instance.query<StoredEvent[]>("events", end, `${checked(after) + events.length}`));
+        events.push(...instance.query<StoredEvent[]>("events", end, "", checked(after) + events.length));
       }
       return events;
     },

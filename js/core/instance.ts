@@ -73,7 +73,7 @@ export class Instance {
         return true;
       },
     });
-    this.headFields = this.wasm.head_fields().split(",");
+    this.headFields = this.query("head_fields", 0);
   }
 
   /** Notes that a call trapped, and returns the error that stands for it from now on. */
@@ -97,8 +97,8 @@ export class Instance {
     return unwrap(JSON.parse(this.call(use)) as Outcome<T>);
   }
 
-  query<T>(what: string, seq: number, detail = ""): T {
-    return this.ask((wasm) => wasm.query(what, seq, detail));
+  query<T>(what: string, seq: number, detail = "", after = 0): T {
+    return this.ask((wasm) => wasm.query(what, seq, detail, after));
   }
 
   /** Folds a journal in, and returns how many entries it had. */

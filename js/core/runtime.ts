@@ -44,7 +44,7 @@ export class Runtime {
   }
 
   stored(after: number, upTo: number): StoredEvent[] {
-    return this.instance.query("events", upTo, `${after}`);
+    return this.instance.query("events", upTo, "", after);
   }
 
   listen(listener: Listener): () => void {

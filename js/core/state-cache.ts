@@ -20,7 +20,7 @@ export class StateCache {
     const last = this.#state;
     if (last?.seq === seq) return last;
     const since = last && last.seq < seq ? last.seq : 0;
-    const { agents: changed, count, ...rest } = this.#instance.query<Changes>("changes", seq, `${since}`);
+    const { agents: changed, count, ...rest } = this.#instance.query<Changes>("changes", seq, "", since);
     for (const [index, agent] of changed) this.#agents[index] = agent;
     const agents = last && changed.length === 0 ? last.agents : this.#agents.slice(0, count);
     this.#state = { ...last, ...rest, agents } as SessionState;

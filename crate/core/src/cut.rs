@@ -2,10 +2,23 @@
 
 use crate::strings::join;
 
+fn starts_char(byte: u8) -> bool {
+    byte & 0xC0 != 0x80
+}
+
+#[inline(never)]
+pub(crate) fn count_chars(text: &str) -> u64 {
+    text.bytes().filter(|byte| starts_char(*byte)).count() as u64
+}
+
 /// The first `chars` characters.
 pub(crate) fn first_chars(text: &str, chars: u64) -> &str {
-    let chars = usize::try_from(chars).unwrap_or(usize::MAX);
-    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+    let mut seen = 0;
+    let is_past = |byte| {
+        seen += u64::from(starts_char(byte));
+        seen > chars
+    };
+    text.bytes().position(is_past).map_or(text, |end| &text[..end])
 }
 
 /// The whole characters within the first `bytes` bytes.

@@ -13,7 +13,7 @@ use crate::config::{Config, Credentials};
 use crate::engine::{JobResult, Prepared, RequestError, RequestOrder};
 use crate::host::{Admission, ChunkSink, Host, HttpEvent, HttpRequest};
 use crate::name::Name;
-use crate::strings::{join, replace};
+use crate::strings::{join, replace, split, split_before};
 use crate::wire::{self, DeltaKind, Failure, FailureKind, Reader};
 
 /// How long a server has to close a stream after its last event. Reading to the end keeps the connection.
@@ -240,14 +240,14 @@ impl Exchange {
         let endpoint = &self.prepared.endpoint;
         let message = &mut failure.message;
         *message = join(&["Request to ", endpoint.shown_url(), " failed: ", message]);
-        for pair in endpoint.url.split('?').nth(1).unwrap_or_default().split('&') {
-            redact(message, pair.split('=').nth(1).unwrap_or(pair), 8);
+        for pair in split(split_before(&endpoint.url, b'?').1.get(1..).unwrap_or_default(), b'&') {
+            redact(message, split(pair, b'=').get(1).unwrap_or(&pair), 8);
         }
         for credentials in [self.own_credentials(), self.credentials()] {
             redact(message, credentials.key().unwrap_or_default(), 4);
             for (_, value) in &credentials.headers {
                 // The secret in "Bearer abc" is the last word.
-                redact(message, value.trim_ascii().split(' ').fold("", |_, word| word), 8);
+                redact(message, split(value.trim_ascii(), b' ').pop().unwrap_or_default(), 8);
             }
         }
         failure

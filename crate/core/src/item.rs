@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::gather::Gather;
 use crate::json::ObjectReader;
 use crate::json::{Json, JsonValue};
+use crate::strings::separated;
 use crate::text::Text;
 
 words! {
@@ -83,7 +84,7 @@ impl Item {
         let texts: Vec<&Text> = parts.iter().filter_map(Part::text).gather();
         let text = match texts[..] {
             [text] => text.clone(),
-            _ => Text::from_escaped(&texts.iter().map(|text| text.escaped()).gather().join("\\n")),
+            _ => Text::from_escaped(&separated(&texts.iter().map(|text| text.escaped()).gather(), "\\n")),
         };
         let has_image = texts.len() < parts.len();
         Item { parts: has_image.then_some(parts), ..Item::new(kind, text) }

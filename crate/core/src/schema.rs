@@ -1,10 +1,31 @@
 //! Checks a value against the part of JSON Schema that tools and outputs use. Other keywords are
 //! ignored. A full validator would be several times the size of the whole core.
 
+use crate::cut::{abridge, count_chars};
 use crate::json::{Fields, Json, into_string};
-use crate::strings::join;
+use crate::strings::{hex_value, join, split};
 
 const MAX_DEPTH: u32 = 128;
+
+type Measure = fn(Json<'_>) -> Option<f64>;
+/// A keyword, what it measures of the values that it applies to, and whether that size meets its bound.
+type Bound = (&'static str, Measure, fn(f64, f64) -> bool);
+
+const NUMBER: Measure = |value| value.number();
+const LENGTH: Measure = |value| value.string().map(|text| count_chars(&text) as f64);
+const COUNT: Measure = |value| value.is_array().then(|| value.elements().len() as f64);
+
+const BOUNDS: &[Bound] = &[
+    ("minimum", NUMBER, |a, b| a >= b),
+    ("maximum", NUMBER, |a, b| a <= b),
+    ("exclusiveMinimum", NUMBER, |a, b| a > b),
+    ("exclusiveMaximum", NUMBER, |a, b| a < b),
+    ("multipleOf", NUMBER, |a, b| (a / b - (a / b + 0.5).floor()).abs() < 1e-9),
+    ("minLength", LENGTH, |a, b| a >= b),
+    ("maxLength", LENGTH, |a, b| a <= b),
+    ("minItems", COUNT, |a, b| a >= b),
+    ("maxItems", COUNT, |a, b| a <= b),
+];
 
 /// The first way in which `value` does not match `schema`.
 pub(crate) fn check(
@@ -44,7 +65,7 @@ impl<'a> Checker<'a> {
             if self.holds(keyword, *rule, &keywords, value, at)? {
                 Ok(())
             } else {
-                Err(format!("{at} must satisfy {keyword}: {}", crate::cut::abridge(rule.source(), 300)))
+                Err(format!("{at} must satisfy {keyword}: {}", abridge(rule.source(), 300)))
             }
         });
         self.depth -= 1;
@@ -60,11 +81,9 @@ impl<'a> Checker<'a> {
         value: Json<'_>,
         at: &str,
     ) -> Result<bool, String> {
-        let compare = |size: Option<f64>, holds: fn(f64, f64) -> bool| {
-            size.zip(rule.number()).is_none_or(|(size, bound)| holds(size, bound))
-        };
-        let length = || value.string().map(|text| text.chars().count() as f64);
-        let count = || value.is_array().then(|| value.elements().len() as f64);
+        if let Some((_, measure, holds)) = BOUNDS.iter().find(|(name, ..)| *name == keyword) {
+            return Ok(measure(value).zip(rule.number()).is_none_or(|(size, bound)| holds(size, bound)));
+        }
         Ok(match keyword {
             "type" => {
                 (value.is_null() && siblings.get("nullable").bool() == Some(true))
@@ -73,15 +92,7 @@ impl<'a> Checker<'a> {
             }
             "const" => equal(rule, value, 0),
             "enum" => rule.elements().into_iter().any(|allowed| equal(allowed, value, 0)),
-            "minimum" => compare(value.number(), |a, b| a >= b),
-            "maximum" => compare(value.number(), |a, b| a <= b),
-            "exclusiveMinimum" => compare(value.number(), |a, b| a > b),
-            "exclusiveMaximum" => compare(value.number(), |a, b| a < b),
-            "multipleOf" => compare(value.number(), |a, b| (a / b - (a / b + 0.5).floor()).abs() < 1e-9),
-            "minLength" => compare(length(), |a, b| a >= b),
-            "maxLength" => compare(length(), |a, b| a <= b),
-            "minItems" => compare(count(), |a, b| a >= b),
-            "maxItems" => compare(count(), |a, b| a <= b),
+
             "pattern" => match (self.matches, rule.string(), value.string()) {
                 (Some(matches), Some(pattern), Some(text)) => matches(&pattern, &text),
                 _ => true,
@@ -133,7 +144,7 @@ impl<'a> Checker<'a> {
                     return Ok(true);
                 };
                 let mut target = self.root;
-                for key in pointer.split('/').skip(1) {
+                for key in &split(pointer, b'/')[1..] {
                     let key = pointer_key(key);
                     let at_index = Json::parse(&key).ok().and_then(Json::count).filter(|_| target.is_array());
                     let element = at_index.and_then(|index| target.elements().get(index as usize).copied());
@@ -154,12 +165,12 @@ impl<'a> Checker<'a> {
 /// One step of a JSON Pointer in a URI's fragment, decoded.
 fn pointer_key(step: &str) -> String {
     let (mut key, mut rest) = (Vec::new(), step.as_bytes());
-    let hex = |digit: &u8| (digit & 15) + if digit.is_ascii_digit() { 0 } else { 9 };
+
     loop {
         let byte;
         (byte, rest) = match rest {
             [] => return into_string(key),
-            [b'%', high, low, rest @ ..] => (hex(high) << 4 | hex(low), rest),
+            [b'%', high, low, rest @ ..] => (hex_value(*high) << 4 | hex_value(*low), rest),
             [b'~', b'0', rest @ ..] => (b'~', rest),
             [b'~', b'1', rest @ ..] => (b'/', rest),
             [byte, rest @ ..] => (*byte, rest),

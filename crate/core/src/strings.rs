@@ -16,6 +16,38 @@ pub(crate) fn join(parts: &[&str]) -> String {
     text
 }
 
+/// `parts` with `separator` between them.
+#[inline(never)]
+pub(crate) fn separated(parts: &[impl AsRef<str>], separator: &str) -> String {
+    let mut text = String::new();
+    for (at, part) in parts.iter().enumerate() {
+        append(&mut text, &[if at > 0 { separator } else { "" }, part.as_ref()]);
+    }
+    text
+}
+
+/// Splits `text` before the first `mark`, which is ASCII, or at its end.
+#[inline(never)]
+pub(crate) fn split_before(text: &str, mark: u8) -> (&str, &str) {
+    text.split_at(memchr::memchr(mark, text.as_bytes()).unwrap_or(text.len()))
+}
+
+pub(crate) fn has(text: &str, mark: u8) -> bool {
+    memchr::memchr(mark, text.as_bytes()).is_some()
+}
+
+/// The pieces of `text` between each `mark`, which is ASCII.
+#[inline(never)]
+pub(crate) fn split(mut text: &str, mark: u8) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    loop {
+        let (piece, rest) = split_before(text, mark);
+        pieces.push(piece);
+        let Some(rest) = rest.get(1..) else { return pieces };
+        text = rest;
+    }
+}
+
 /// `text` with each `from`, which is not empty, made `to`. The standard search is a kilobyte larger.
 pub(crate) fn replace(mut text: &str, from: &str, to: &str) -> String {
     let mut replaced = String::new();
@@ -29,6 +61,11 @@ pub(crate) fn replace(mut text: &str, from: &str, to: &str) -> String {
     replaced + text
 }
 
+/// The value of a hexadecimal digit.
+pub(crate) fn hex_value(digit: u8) -> u8 {
+    (digit & 15) + if digit.is_ascii_digit() { 0 } else { 9 }
+}
+
 /// The number that `digits` spell, if they are only digits and it fits.
 #[inline(never)]
 pub(crate) fn whole_number(digits: &str) -> Option<u64> {
@@ -39,12 +76,23 @@ pub(crate) fn whole_number(digits: &str) -> Option<u64> {
     Some(number)
 }
 
-/// `a == b` for a few bytes, without the call to `memcmp`.
+/// `a == b`, four bytes at a time. In wasm `memcmp` takes them one by one.
 #[inline(always)]
 pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {
-    let mut at = 0;
-    while a.len() == b.len() && at < a.len() && a[at] == b[at] {
-        at += 1;
+    #[inline(never)]
+    fn compare(mut a: &[u8], mut b: &[u8]) -> bool {
+        while let ([a0, a1, a2, a3, rest_a @ ..], [b0, b1, b2, b3, rest_b @ ..]) = (a, b) {
+            if u32::from_le_bytes([*a0, *a1, *a2, *a3]) != u32::from_le_bytes([*b0, *b1, *b2, *b3]) {
+                return false;
+            }
+            (a, b) = (rest_a, rest_b);
+        }
+        while let ([first_a, rest_a @ ..], [first_b, rest_b @ ..]) = (a, b)
+            && first_a == first_b
+        {
+            (a, b) = (rest_a, rest_b);
+        }
+        a.is_empty()
     }
-    at == a.len() && at == b.len()
+    a.len() == b.len() && compare(a, b)
 }

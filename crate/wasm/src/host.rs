@@ -38,11 +38,15 @@ async fn settled(operation: Operation) -> Result<(bool, String), String> {
 
 /// The status, then the value of each of `HEAD_FIELDS`, a line each.
 #[inline(never)]
-fn read_head(text: &str) -> Head {
-    let mut lines = text.split('\n');
-    let status = lines.next().and_then(|status| status.parse::<u64>().ok()).unwrap_or(0) as u16;
-    let given = HEAD_FIELDS.iter().zip(lines).filter(|(_, value)| !value.is_empty());
-    Head { status, headers: given.map(|(name, value)| (String::from(*name), value.into())).collect() }
+fn read_head(text: &[u8]) -> Head {
+    let mut lines = text.split(|byte| *byte == b'\n');
+    let add_digit = |status: u16, digit: &u8| status.wrapping_mul(10).wrapping_add(u16::from(digit & 15));
+    let status = lines.next().unwrap_or_default().iter().fold(0, add_digit);
+    let mut headers = Vec::new();
+    for (name, value) in HEAD_FIELDS.iter().zip(lines).filter(|(_, value)| !value.is_empty()) {
+        headers.push((String::from(*name), crate::text(value).into()));
+    }
+    Head { status, headers }
 }
 
 impl JsHost {
@@ -78,7 +82,7 @@ fn fetch(request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent>
         operation.is_over = matches!(signal, Signal::Done | Signal::Failed);
         Poll::Ready(match signal {
             Signal::ReadEnough => Some(HttpEvent::Chunk(payload)),
-            Signal::Other => Some(HttpEvent::Head(read_head(crate::text(&payload)))),
+            Signal::Other => Some(HttpEvent::Head(read_head(&payload))),
             Signal::Failed => Some(HttpEvent::Failed(crate::text(&payload).into())),
             Signal::Done => None,
         })

@@ -35,12 +35,6 @@ fn with_replay<T>(action: impl FnOnce(&mut Replay) -> T) -> T {
     REPLAY.with_borrow_mut(|replay| action(replay.get_or_insert_default()))
 }
 
-/// The names of the response headers that the core reads.
-#[wasm_bindgen]
-pub fn head_fields() -> String {
-    ripieno::wire::HEAD_FIELDS.join(",")
-}
-
 /// JavaScript's encoder only makes valid UTF-8.
 fn text(bytes: &[u8]) -> &str {
     std::str::from_utf8(bytes).unwrap_or_default()

@@ -158,7 +158,12 @@ pub fn order(kind: &str, id: u32, fields: &[(&str, &dyn Json)]) {
 /// Lines go as they are: inside a batch they would be escaped and parsed for nothing.
 pub fn append(id: u32, stored: u64, lines: &[String]) {
     flush();
-    append_lines(id, stored as f64, &lines.join("\n"));
+    let mut text = String::new();
+    for line in lines {
+        text.push('\n');
+        text.push_str(line);
+    }
+    append_lines(id, stored as f64, text.get(1..).unwrap_or_default());
 }
 
 pub fn ended() {

@@ -28,16 +28,17 @@ pub fn last_seq() -> u32 {
     with_journal(&Replay::last_seq)
 }
 
-/// Answers `what`, as of event `seq`, with an outcome as JSON.
+/// Answers `what`, as of event `seq`, with an outcome as JSON. Some questions are about one agent or tool,
+/// which is the `detail`, and some about what came `after` an earlier event.
 #[wasm_bindgen]
-pub fn query(what: &str, seq: u32, detail: &str) -> String {
-    let after = detail.parse::<u64>().unwrap_or(0) as u32;
+pub fn query(what: &str, seq: u32, detail: &str, after: u32) -> String {
     match what {
         "changes" => at(seq, &|moment| outcome(&Ok(moment.changes(after)))),
         "transcript" => at(seq, &|moment| outcome(&moment.transcript(detail))),
         "mailbox" => at(seq, &|moment| outcome(&moment.mailbox(detail))),
         "request" => outcome(&with_replay(|replay| replay.request(seq))),
-        "nicknames" => outcome(&Ok(ripieno::built_in_nicknames().collect::<Vec<_>>())),
+        "nicknames" => outcome(&Ok(&ripieno::built_in_nicknames()[..])),
+        "head_fields" => outcome(&Ok(ripieno::wire::HEAD_FIELDS)),
         "events" => with_journal(&|journal| {
             let events = journal.events().get(after as usize..seq as usize).unwrap_or_default();
             outcome(&Ok(&events[..events.len().min(PAGE_EVENTS)]))
@@ -59,7 +60,8 @@ pub fn lines(skipped: u32, seq: u32) -> String {
     with_journal(&|journal| {
         let mut page = String::new();
         for (_, line) in journal.lines_after(skipped).take_while(|(first, _)| *first <= seq) {
-            page.extend([if page.is_empty() { "" } else { "\n" }, &line]);
+            page.push_str(if page.is_empty() { "" } else { "\n" });
+            page.push_str(&line);
             if page.len() > PAGE_BYTES {
                 break;
             }

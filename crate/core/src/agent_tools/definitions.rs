@@ -2,9 +2,9 @@
 
 use crate::config::{AgentTool, Config, ForkTurns};
 use crate::gather::Gather;
-use crate::json::{JsonValue, quote};
+use crate::json::{JsonValue, quote, to_json};
 use crate::profile::ToolDefinition;
-use crate::strings::append;
+use crate::strings::{append, separated};
 use crate::words::Named;
 
 pub(super) const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
@@ -79,7 +79,7 @@ pub(crate) fn define(config: &Config, is_root: bool, may_spawn: bool, tools: &mu
         };
         let schema = format!(
             r#"{{"type":"object","properties":{{{}}},"required":[{required}]}}"#,
-            properties.join(",")
+            separated(properties, ",")
         );
         if let Ok(parameters) = JsonValue::parse(&schema) {
             tools.push(ToolDefinition {
@@ -120,7 +120,7 @@ fn fork_word(turns: ForkTurns) -> String {
     match turns {
         ForkTurns::All => "all".into(),
         ForkTurns::None => "none".into(),
-        ForkTurns::Last(turns) => turns.to_string(),
+        ForkTurns::Last(turns) => to_json(&turns),
     }
 }
 
@@ -157,7 +157,15 @@ fn spawn_properties(config: &Config) -> String {
                 if name == "agent_type" { "" } else { r#""description":"Only if the user asks for it.","# };
             append(
                 &mut json,
-                &[",\"", name, r#"":{"type":"string","#, advice, r#""enum":["#, &choices.join(","), "]}"],
+                &[
+                    ",\"",
+                    name,
+                    r#"":{"type":"string","#,
+                    advice,
+                    r#""enum":["#,
+                    &separated(&choices, ","),
+                    "]}",
+                ],
             );
         }
     }

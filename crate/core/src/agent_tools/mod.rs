@@ -5,7 +5,7 @@ mod definitions;
 pub(crate) use definitions::define;
 
 use crate::config::{AgentTool, ForkTurns};
-use crate::cut::abridge;
+use crate::cut::{abridge, count_chars};
 use crate::engine::{Engine, SpawnOrder, interruption, mail, mail_from};
 use crate::error::Error;
 use crate::event::{Mail, MailKind};
@@ -15,7 +15,7 @@ use crate::json::ObjectReader;
 use crate::json::{JsonValue, quote};
 use crate::name::Name;
 use crate::state::ROOT;
-use crate::strings::{append, join};
+use crate::strings::{append, join, separated, split_before};
 use crate::text::Text;
 
 /// Carries out a call. The output is `None` for a wait, which the engine ends later; an error is for the model.
@@ -66,7 +66,7 @@ impl Invocation<'_> {
     fn setting(&mut self, key: &str, choices: &[&str]) -> Option<Name> {
         let value = self.optional(key)?;
         if !choices.contains(&&*value) {
-            self.arguments.reject(key, &join(&["must be one of ", &choices.join(", ")]));
+            self.arguments.reject(key, &join(&["must be one of ", &separated(choices, ", ")]));
         }
         Some(value)
     }
@@ -133,9 +133,9 @@ impl Invocation<'_> {
             let fields = item.fields();
             let field = |key| fields.get(key).escaped();
             let image = || {
-                let (media_type, data) = field("image_url")?.strip_prefix("data:")?.split_once(',')?;
+                let (media_type, data) = split_before(field("image_url")?.strip_prefix("data:")?, b',');
                 let media_type = Text::from_escaped(media_type.strip_suffix(";base64")?);
-                Some(Part::Image { data: Text::from_escaped(data), media_type })
+                Some(Part::Image { data: Text::from_escaped(data.get(1..)?), media_type })
             };
             let text = match field("type") {
                 Some("text") => field("text").map(Text::from_escaped),
@@ -192,7 +192,7 @@ impl Invocation<'_> {
         }
         append(&mut output, &[r#","nickname":"#, &quote(agent.nickname.as_deref().unwrap_or_default())]);
         if !spawned.overridden.is_empty() {
-            let lost = spawned.overridden.join(", ");
+            let lost = separated(&spawned.overridden, ", ");
             append(&mut output, &[r#","ignored":"Its role sets "#, &lost, r#", which cannot be changed.""#]);
         }
         if !v1 && engine.config.agent_tools.has(AgentTool::WaitAgent) {
@@ -226,7 +226,7 @@ impl Invocation<'_> {
         }
         // In version 1 `not_found` is final, and any final target ends the wait.
         if !gone.is_empty() {
-            return Ok(Some(format!(r#"{{"status":{{{}}},"timed_out":false}}"#, gone.join(","))));
+            return Ok(Some(format!(r#"{{"status":{{{}}},"timed_out":false}}"#, separated(&gone, ","))));
         }
         self.engine.start_wait(self.caller, call, names.map(|_| &targets[..]), any, timeout_ms);
         Ok(None)
@@ -277,7 +277,7 @@ impl Invocation<'_> {
             by_path.insert(by_path.partition_point(|listed| self.engine.agent(*listed).path < *path), index);
         }
         let rows: Vec<String> = by_path.into_iter().map(|index| self.engine.describe_agent(index)).gather();
-        Ok(format!(r#"{{"agents":[{}]}}"#, rows.join(",")))
+        Ok(format!(r#"{{"agents":[{}]}}"#, separated(&rows, ",")))
     }
 
     #[inline(never)]
@@ -293,7 +293,7 @@ impl Invocation<'_> {
             .decode();
         let page = self.engine.page(target, &result, offset, self.engine.config.limits.max_result_chars);
         if page.is_empty() {
-            return Err(format!("The result has only {} characters.", result.chars().count()));
+            return Err(format!("The result has only {} characters.", count_chars(&result)));
         }
         Ok(page)
     }

@@ -13,7 +13,8 @@ impl Config {
     /// Reads the options of JavaScript's `createSession`. The flag says whether any of them is a
     /// function to ask before each request.
     pub fn from_json(json: &str) -> Result<(Config, bool), Error> {
-        let invalid = |problem: String| Error::new(ErrorCode::InvalidConfig, &format!("Option {problem}."));
+        let invalid =
+            |problem: String| Error::formatted(ErrorCode::InvalidConfig, format_args!("Option {problem}."));
         let mut object = ObjectReader::parse(json).map_err(invalid)?;
         let read = read_config(&mut object);
         object.finish().map_err(invalid)?;

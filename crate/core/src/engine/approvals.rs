@@ -16,8 +16,10 @@ impl Engine {
         reason: Option<Text>,
     ) -> Result<(), Error> {
         let Some(pending) = self.state().approvals.iter().find(|pending| pending.shown.id == *id) else {
-            let message = format!("No approval `{id}` is pending. It may have been answered or interrupted.");
-            return Err(Error::new(ErrorCode::NotFound, &message));
+            return Err(Error::formatted(
+                ErrorCode::NotFound,
+                format_args!("No approval `{id}` is pending. It may have been answered or interrupted."),
+            ));
         };
         let (index, call, tool) = (pending.agent, pending.call, pending.shown.tool.clone());
         self.wake();

@@ -99,11 +99,13 @@ impl Engine {
     }
 
     fn closed_error(&self, index: usize) -> Error {
-        let message = format!(
-            "Agent `{}` is closed. Its parent can open it with resume_agent.",
-            self.agent(index).path
-        );
-        Error::new(ErrorCode::InternalAgentDied, &message)
+        Error::formatted(
+            ErrorCode::InternalAgentDied,
+            format_args!(
+                "Agent `{}` is closed. Its parent can open it with resume_agent.",
+                self.agent(index).path
+            ),
+        )
     }
 
     #[inline(never)]

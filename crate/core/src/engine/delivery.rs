@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Engine;
 use crate::config::AgentTool;
-use crate::cut::{abridge, fair_cap, first_chars};
+use crate::cut::{abridge, count_chars, fair_cap, first_chars};
 use crate::event::{EventKind, Mail, MailKind, Purpose};
 use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
@@ -135,7 +135,7 @@ impl Engine {
                 Letter::Mail(_) => None,
             })
         };
-        let chars = |status: &Status| status.text().map_or(0, |text| text.decode().chars().count() as u64);
+        let chars = |status: &Status| status.text().map_or(0, |text| count_chars(&text.decode()));
         let lengths: Vec<u64> = results().map(|(.., status)| chars(status)).gather();
         let limits = &self.config.limits;
         let cap = fair_cap(&lengths, limits.max_result_chars, limits.max_delivery_chars);
@@ -159,7 +159,7 @@ impl Engine {
         if page.len() == rest.len() {
             return page.into();
         }
-        let (end, total) = (offset + chars, result.chars().count());
+        let (end, total) = (offset + chars, count_chars(result));
         let hint = if self.config.agent_tools.has(AgentTool::ReadResult) {
             format!(" For more, call read_result with target {} and offset {end}.", self.agent(child).path)
         } else {

@@ -109,9 +109,9 @@ impl Engine {
         now: u64,
         random: u64,
     ) -> Result<Engine, Error> {
-        config
-            .check()
-            .map_err(|problem| Error::new(ErrorCode::InvalidConfig, &format!("Option {problem}.")))?;
+        config.check().map_err(|problem| {
+            Error::formatted(ErrorCode::InvalidConfig, format_args!("Option {problem}."))
+        })?;
         crate::config::role::add_built_in(&mut config.roles);
         let history: Vec<_> = std::mem::take(&mut config.history).into_iter().map(Arc::new).gather();
         let mut engine = Engine {
@@ -279,8 +279,10 @@ impl Engine {
         match applied {
             Ok(()) => self.journal.events.push(Arc::new(event)),
             Err(why) => {
-                let message = format!("The session's state is inconsistent ({why}), so it has ended.");
-                self.abandon(Error::new(ErrorCode::InternalAgentDied, &message));
+                self.abandon(Error::formatted(
+                    ErrorCode::InternalAgentDied,
+                    format_args!("The session's state is inconsistent ({why}), so it has ended."),
+                ));
             }
         }
     }

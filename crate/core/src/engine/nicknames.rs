@@ -5,10 +5,14 @@ use fastrand::Rng;
 use super::Engine;
 use crate::gather::Gather;
 use crate::name::Name;
+use crate::strings::split;
 
 /// The built-in pool of nicknames: scientists and philosophers of many times and places.
-pub fn built_in_nicknames() -> impl Iterator<Item = &'static str> {
-    include_str!("../prompts/nicknames.txt").split('\n').map(str::trim_ascii).filter(|name| !name.is_empty())
+pub fn built_in_nicknames() -> Vec<&'static str> {
+    split(include_str!("../prompts/nicknames.txt").trim_ascii(), b'\n')
+        .into_iter()
+        .map(str::trim_ascii)
+        .gather()
 }
 
 /// For each role, its pool and the round before which that pool is known to be used up.
@@ -38,7 +42,7 @@ impl Engine {
                 .filter(|pool| !pool.is_empty());
             rounds.push((
                 role.clone(),
-                own.unwrap_or_else(|| built_in_nicknames().map(Name::from).gather()),
+                own.unwrap_or_else(|| built_in_nicknames().into_iter().map(Name::from).gather()),
                 1,
             ));
             rounds.len() - 1
@@ -71,8 +75,8 @@ mod tests {
 
     #[test]
     fn the_built_in_pool_has_over_a_hundred_distinct_names() {
-        let distinct: std::collections::HashSet<_> = built_in_nicknames().collect();
-        assert_eq!(distinct.len(), built_in_nicknames().count());
+        let distinct: std::collections::HashSet<_> = built_in_nicknames().into_iter().collect();
+        assert_eq!(distinct.len(), built_in_nicknames().len());
         assert!(distinct.len() > 100);
     }
 }

@@ -10,7 +10,7 @@ use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
 use crate::json::JsonValue;
 use crate::schema;
-use crate::strings::join;
+use crate::strings::{join, separated, split};
 
 pub(super) fn instruction(schema: &JsonValue) -> String {
     join(&[crate::state::OUTPUT_NOTE, schema.source()])
@@ -20,8 +20,9 @@ pub(super) fn instruction(schema: &JsonValue) -> String {
 fn parse_answer(answer: &str) -> Result<JsonValue, String> {
     JsonValue::parse(answer).or_else(|error| {
         let fence = |line: &&str| !line.trim_ascii_start().starts_with("```");
-        let block: Vec<&str> = answer.split('\n').skip_while(fence).skip(1).take_while(fence).gather();
-        JsonValue::parse(&block.join("\n")).map_err(|_| format!("it is not JSON ({error})"))
+        let block: Vec<&str> =
+            split(answer, b'\n').into_iter().skip_while(fence).skip(1).take_while(fence).gather();
+        JsonValue::parse(&separated(&block, "\n")).map_err(|_| format!("it is not JSON ({error})"))
     })
 }
 
@@ -62,8 +63,13 @@ impl Engine {
             }
         };
         if agent.task.output_rejected {
-            let message = format!("The answer did not match `output`, twice: {problem}.");
-            self.fail_turn(index, Error::new(ErrorCode::InvalidOutput, &message));
+            self.fail_turn(
+                index,
+                Error::formatted(
+                    ErrorCode::InvalidOutput,
+                    format_args!("The answer did not match `output`, twice: {problem}."),
+                ),
+            );
         } else {
             let again = format!("That answer was refused: {problem}. {}", instruction(schema));
             self.record(

@@ -15,6 +15,7 @@ use crate::name::Name;
 use crate::op::Mode;
 use crate::profile::{Profile, ToolDefinition};
 use crate::state::ROOT;
+use crate::strings::separated;
 use crate::text::Text;
 use crate::wire::Endpoint;
 
@@ -84,7 +85,7 @@ impl Grant {
         parts.extend(self.roles.iter().find_map(of_role).or(config.instructions.as_deref()));
         parts.iter_mut().for_each(|part| *part = part.trim_ascii());
         parts.retain(|part| !part.is_empty());
-        parts.join("\n\n").into()
+        separated(&parts, "\n\n").into()
     }
 
     fn tools(&self, config: &Config) -> Vec<ToolDefinition> {

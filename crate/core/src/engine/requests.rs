@@ -20,8 +20,10 @@ const MAX_RETRY_AFTER_MS: u64 = 15 * 60_000;
 const REMINDERS: [u64; 4] = [100, 50, 25, 10];
 
 fn exhausted(limit: &str, value: u64, remedy: &str) -> Error {
-    let message = format!("The limit `{limit}` ({value}) is reached. Raise it, or {remedy}.");
-    Error::new(ErrorCode::BudgetExhausted, &message)
+    Error::formatted(
+        ErrorCode::BudgetExhausted,
+        format_args!("The limit `{limit}` ({value}) is reached. Raise it, or {remedy}."),
+    )
 }
 
 impl Engine {
@@ -150,8 +152,10 @@ impl Engine {
                 self.take_failure(index, failure, output_bytes)
             }
             Err(RequestError::Denied(reason)) => {
-                let error =
-                    Error::new(ErrorCode::BudgetExhausted, &format!("`beforeRequest` said no: {reason}"));
+                let error = Error::formatted(
+                    ErrorCode::BudgetExhausted,
+                    format_args!("`beforeRequest` said no: {reason}"),
+                );
                 self.void_request(index, &error, None);
                 self.stop(ROOT, &error);
             }

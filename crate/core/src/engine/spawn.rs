@@ -13,7 +13,7 @@ use crate::gather::Gather;
 use crate::json::into_string;
 use crate::name::Name;
 use crate::op::Mode;
-use crate::strings::join;
+use crate::strings::{has, join, separated};
 
 const MAX_NAME_BYTES: usize = 64;
 
@@ -70,7 +70,7 @@ impl Engine {
             return Err(invalid(&format!(
                 "Unknown role `{}`. The roles are: {}.",
                 abridge(&role_name, 100),
-                known.join(", ")
+                separated(&known, ", ")
             )));
         };
         let settings = self.child_settings(parent, order, role)?;
@@ -154,7 +154,7 @@ impl Engine {
             let message = format!(
                 "Agent thread limit reached: all {} slots are in use ({}). {remedy} this work yourself.",
                 limits.max_threads,
-                holders.join(", "),
+                separated(&holders, ", "),
             );
             return Err(self.refuse(parent, Refusal::Threads, &message));
         }
@@ -176,7 +176,7 @@ impl Engine {
         let mut path = format!("{}/{stem}", parent.path);
         match order.name.as_deref() {
             Some("root" | "." | "..") => return Err(invalid("That task_name is reserved. Choose another.")),
-            Some(name) if name.contains('/') || name.len() > MAX_NAME_BYTES => {
+            Some(name) if has(name, b'/') || name.len() > MAX_NAME_BYTES => {
                 return Err(invalid(
                     "task_name must use only lowercase letters, digits and underscores, at most 64.",
                 ));
@@ -210,7 +210,7 @@ impl Engine {
                 .find(|(key, _)| key == asked)
                 .or(models.iter().find(|(_, model)| model.name == *asked));
             if found.is_none() && *asked != self.config.model.name {
-                let known = self.config.model_choices().join(", ");
+                let known = separated(&self.config.model_choices(), ", ");
                 return Err(invalid(&format!(
                     "Unknown model `{}`. The models are: {known}.",
                     abridge(asked, 100)

@@ -111,8 +111,10 @@ impl Engine {
     /// The host panicked while it worked for the agent.
     #[inline(never)]
     pub(super) fn agent_died(&mut self, index: usize) {
-        let message = format!("The loop of `{}` died: the host panicked.", self.agent(index).path);
-        let error = Error::new(ErrorCode::InternalAgentDied, &message);
+        let error = Error::formatted(
+            ErrorCode::InternalAgentDied,
+            format_args!("The loop of `{}` died: the host panicked.", self.agent(index).path),
+        );
         self.fail_task(index, error.clone());
         if index == ROOT {
             self.finish_run_if_quiet();

@@ -106,9 +106,12 @@ impl Engine {
             }
             (result, ..) => {
                 let why = result.err().unwrap_or_default();
-                let message =
-                    format!("The store refused a write: {why}. The session has ended; restore it to go on.");
-                self.abandon(Error::new(ErrorCode::StoreError, &message));
+                self.abandon(Error::formatted(
+                    ErrorCode::StoreError,
+                    format_args!(
+                        "The store refused a write: {why}. The session has ended; restore it to go on."
+                    ),
+                ));
             }
         }
     }

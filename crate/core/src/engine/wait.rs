@@ -6,7 +6,7 @@ use crate::gather::Gather;
 use crate::item::{Item, ItemKind};
 use crate::json::quote;
 use crate::state::{Letter, ROOT};
-use crate::strings::{append, join};
+use crate::strings::{append, join, separated};
 
 /// Shorter time-outs only make a model poll.
 const MIN_TIMEOUT_MS: u64 = 10_000;
@@ -111,14 +111,14 @@ impl Engine {
             self.mark_delivered(index, report, None);
         }
 
-        let mut output = format!(r#"{{"status":{{{}}},"timed_out":{timed_out}"#, latest.join(","));
+        let mut output = format!(r#"{{"status":{{{}}},"timed_out":{timed_out}"#, separated(&latest, ","));
         for (opening, entries, closing) in [
             (r#","results_of_earlier_tasks":["#, earlier, "]"),
             (r#","still_working":{"#, at_work, "}"),
             (r#","already_reported":["#, nothing_new, "]"),
         ] {
             if !entries.is_empty() {
-                append(&mut output, &[opening, &entries.join(","), closing]);
+                append(&mut output, &[opening, &separated(&entries, ","), closing]);
             }
         }
         output + "}"

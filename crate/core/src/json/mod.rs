@@ -19,6 +19,7 @@ use serde_json::value::RawValue;
 
 use crate::gather::Gather;
 use crate::name::Name;
+use crate::strings::has;
 
 pub(crate) use reader::ObjectReader;
 pub(crate) use unescape::{Unescaper, has_lone_surrogate, unescape};
@@ -157,7 +158,7 @@ impl<'a> Json<'a> {
     /// A string's text. A lone surrogate becomes U+FFFD.
     pub fn string(self) -> Option<Cow<'a, str>> {
         let escaped = self.escaped()?;
-        if memchr::memchr(b'\\', escaped.as_bytes()).is_none() {
+        if !has(escaped, b'\\') {
             return Some(Cow::Borrowed(escaped));
         }
         let mut text = String::with_capacity(escaped.len());
@@ -243,12 +244,11 @@ impl JsonValue {
 impl From<Json<'_>> for JsonValue {
     fn from(json: Json<'_>) -> JsonValue {
         // Valid JSON has line breaks only between tokens, and a journal line must have none.
-        let bytes = json.0.as_bytes();
-        if memchr::memchr(b'\n', bytes).or(memchr::memchr(b'\r', bytes)).is_none() {
+        if !has(json.0, b'\n') && !has(json.0, b'\r') {
             return JsonValue(json.0.into());
         }
-        let on_one_line = bytes.iter().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { *byte });
-        JsonValue(into_string(on_one_line.gather()).as_str().into())
+        let on_one_line = json.0.bytes().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte });
+        JsonValue(into_string(on_one_line.gather()).into())
     }
 }
 

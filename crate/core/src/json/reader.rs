@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use crate::json::{Fields, Json, JsonValue};
 use crate::name::Name;
-use crate::strings::{join, same_bytes, whole_number};
+use crate::strings::{join, same_bytes, separated, whole_number};
 use crate::text::Text;
 use crate::words::Named;
 
@@ -187,7 +187,7 @@ impl<'a> ObjectReader<'a> {
 
     #[cold]
     fn reject_word(&mut self, key: &str, words: &[&str]) {
-        self.reject(key, &join(&["must be one of \"", &words.join("\", \""), "\""]));
+        self.reject(key, &join(&["must be one of \"", &separated(words, "\", \""), "\""]));
     }
 
     pub fn list(&mut self, key: &str) -> Option<Vec<Json<'a>>> {

@@ -126,7 +126,7 @@ impl<'a, 'p> Scan<'a, 'p> {
 
     #[inline(always)]
     fn string(&mut self, bytes: &[u8], at: usize) -> usize {
-        let at = skip_plain(bytes, at + 1);
+        let at = skip_blocks(bytes, at + 1);
         if byte(bytes, at) == b'"' { at + 1 } else { self.rest_of_string(at) }
     }
 
@@ -134,6 +134,7 @@ impl<'a, 'p> Scan<'a, 'p> {
     fn rest_of_string(&mut self, mut at: usize) -> usize {
         let bytes = self.text.as_bytes();
         loop {
+            at = skip_plain(bytes, at);
             match (byte(bytes, at), byte(bytes, at + 1)) {
                 (b'"', _) => return at + 1,
                 (b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => at += 2,
@@ -148,10 +149,8 @@ impl<'a, 'p> Scan<'a, 'p> {
                     }
                 }
                 (b'\\', _) => return self.fail(at + 1),
-                (0..0x20, _) => return self.fail(at),
-                _ => at += 1,
+                _ => return self.fail(at),
             }
-            at = skip_plain(bytes, at);
         }
     }
 
@@ -223,9 +222,19 @@ fn skip_space(bytes: &[u8], at: usize) -> usize {
     if byte(bytes, at) > b' ' { at } else { skip(bytes, at) }
 }
 
-/// Skips 16 bytes at a time, up to a quote, a backslash or a control character, or near the end.
+/// Skips to a quote, a backslash, a control character or the end.
+#[inline(never)]
+pub fn skip_plain(bytes: &[u8], at: usize) -> usize {
+    let mut at = skip_blocks(bytes, at);
+    while !matches!(byte(bytes, at), b'"' | b'\\' | 0..0x20) {
+        at += 1;
+    }
+    at
+}
+
+/// Like `skip_plain`, 16 bytes at a time, but it may stop that far before the end.
 #[inline(always)]
-pub fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
+fn skip_blocks(bytes: &[u8], mut at: usize) -> usize {
     while let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         let block = u8x16::from_array(*block);
         let is = |byte| block.simd_eq(u8x16::splat(byte));

@@ -1,5 +1,8 @@
 //! Turns the inside of a JSON string literal into its text.
 
+use super::scan::skip_plain;
+use crate::strings::hex_value;
+
 /// Decodes string literals that arrive in pieces, which `serde_json` cannot: a piece may end in the
 /// middle of a surrogate pair.
 #[derive(Default)]
@@ -12,30 +15,36 @@ pub(crate) struct Unescaper {
 
 impl Unescaper {
     /// Appends the text that `escaped`, the inside of a valid literal, stands for.
-    pub fn push(&mut self, mut escaped: &str, out: &mut String) {
-        while !escaped.is_empty() {
-            let plain = escaped.bytes().position(|byte| byte == b'\\').unwrap_or(escaped.len());
-            let (text, rest) = escaped.split_at(plain);
-            if plain > 0 {
+    pub fn push(&mut self, escaped: &str, out: &mut String) {
+        let (bytes, mut at) = (escaped.as_bytes(), 0);
+        while at < bytes.len() {
+            let end = skip_plain(bytes, at);
+            if end > at {
                 self.flush(out);
-                out.push_str(text);
+                out.push_str(&escaped[at..end]);
             }
-            let (unit, length) = match rest.as_bytes().get(1) {
-                None => return,
-                Some(b'u') => {
-                    let unit = rest.get(2..6).and_then(|hex| u16::from_str_radix(hex, 16).ok());
-                    (unit.unwrap_or(0xFFFD), 6)
-                }
-                Some(b'n') => (0x0A, 2),
-                Some(b't') => (0x09, 2),
-                Some(b'r') => (0x0D, 2),
-                Some(b'b') => (0x08, 2),
-                Some(b'f') => (0x0C, 2),
-                Some(itself) => (u16::from(*itself), 2),
-            };
-            self.push_unit(unit, out);
-            escaped = rest.get(length..).unwrap_or_default();
+            at = if end < bytes.len() { end + self.push_escape(&bytes[end..], out) } else { end };
         }
+    }
+
+    /// Takes the escape that `bytes` start with, and returns its length.
+    #[inline(never)]
+    fn push_escape(&mut self, bytes: &[u8], out: &mut String) -> usize {
+        let (unit, length) = match *bytes {
+            [b'\\', b'u', a, b, c, d, ..] => {
+                ([a, b, c, d].iter().fold(0, |unit, digit| unit << 4 | u16::from(hex_value(*digit))), 6)
+            }
+            [b'\\', b'n', ..] => (0x0A, 2),
+            [b'\\', b't', ..] => (0x09, 2),
+            [b'\\', b'r', ..] => (0x0D, 2),
+            [b'\\', b'b', ..] => (0x08, 2),
+            [b'\\', b'f', ..] => (0x0C, 2),
+            [b'\\', itself @ 0..0x80, ..] => (u16::from(itself), 2),
+            // In whole JSON, a quote or a line break.
+            _ => (u16::from(bytes[0]), 1),
+        };
+        self.push_unit(unit, out);
+        length
     }
 
     fn push_unit(&mut self, unit: u16, out: &mut String) {
@@ -53,9 +62,10 @@ impl Unescaper {
     }
 
     /// Gives up on a pair whose second half has not come.
+    #[inline(always)]
     pub fn flush(&mut self, out: &mut String) {
-        if std::mem::take(&mut self.high) != 0 {
-            self.is_lossy = true;
+        if self.high != 0 {
+            (self.high, self.is_lossy) = (0, true);
             out.push(char::REPLACEMENT_CHARACTER);
         }
     }

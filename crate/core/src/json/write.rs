@@ -43,21 +43,13 @@ fn put(out: &mut Vec<u8>, bytes: &[u8]) {
 #[inline(never)]
 fn string(out: &mut Vec<u8>, text: &str) {
     let hex = |digit: u8| digit + if digit < 10 { b'0' } else { b'a' - 10 };
-    let mut rest = text.as_bytes();
+    let (bytes, mut at) = (text.as_bytes(), 0);
     out.push(b'"');
     loop {
-        let (plain, after) = rest.split_at(skip_plain(rest, 0));
-        // In wasm a copy is a call to the host, which a few bytes are not worth.
-        if plain.len() < 8 {
-            plain.iter().for_each(|byte| out.push(*byte))
-        } else {
-            put(out, plain)
-        }
-        let Some((&byte, after)) = after.split_first() else { return out.push(b'"') };
-        rest = after;
-        if matches!(byte, b'"' | b'\\' | 0..0x20) {
-            out.push(b'\\');
-        }
+        let end = skip_plain(bytes, at);
+        put(out, &bytes[at..end]);
+        let Some(&byte) = bytes.get(end) else { return out.push(b'"') };
+        out.push(b'\\');
         match byte {
             b'\n' => out.push(b'n'),
             b'\r' => out.push(b'r'),
@@ -65,6 +57,7 @@ fn string(out: &mut Vec<u8>, text: &str) {
             0..0x20 => put(out, &[b'u', b'0', b'0', hex(byte >> 4), hex(byte & 15)]),
             _ => out.push(byte),
         }
+        at = end + 1;
     }
 }
 

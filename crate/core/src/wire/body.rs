@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::lookup::{Lookup, hash, token};
 use super::{chat, join, messages, responses};
 use crate::json::pick::is_object;
-use crate::json::{quote, unescape};
+use crate::json::{quote, unescape, write_json};
 use crate::{Api, Item, ItemKind, Part, Profile, Text};
 
 /// Everything that a request's JSON is made of. Cheap to clone, and written only when it is sent.
@@ -172,7 +172,8 @@ impl<'a> Writer<'a> {
 
     pub fn number(&mut self, key: &str, value: Option<u64>) {
         if let Some(value) = value {
-            self.put(&[key, &value.to_string()]);
+            self.put(&[key]);
+            write_json(self.out, &value);
         }
     }
 

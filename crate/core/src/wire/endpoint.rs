@@ -2,6 +2,7 @@
 
 use super::lookup::{hash, token};
 use super::{join, mentions, split_before};
+use crate::strings::has;
 use crate::{Api, Text};
 
 /// One model at one address.
@@ -132,18 +133,18 @@ fn split_address(address: &str) -> Result<(&str, &str, &str), &'static str> {
     }
     let given = ["https://", "http://", "//"].into_iter().find(|scheme| starts_with(address, scheme));
     let (authority, path) = split_before(&address[given.map_or(0, str::len)..], b'/');
-    if authority.contains('@') {
+    if has(authority, b'@') {
         return Err("has a user name or password in it. Pass them in apiKey or headers");
     }
     let (host, port) = split_port(authority);
-    let is_name = !host.contains('.') && port.is_empty() && !is_local(host);
+    let is_name = !has(host, b'.') && port.is_empty() && !is_local(host);
     if given.is_none() && (is_name || host.starts_with('.')) {
         return Ok(("", "", address));
     }
     if host.is_empty() || port == ":" || !port.bytes().skip(1).all(|byte| byte.is_ascii_digit()) {
         return Err("is not an http or https URL, such as https://example.com/v1");
     }
-    let is_plain = is_local(host) || !host.contains('.');
+    let is_plain = is_local(host) || !has(host, b'.');
     Ok((given.unwrap_or(if is_plain { "http://" } else { "https://" }), authority, path))
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::{Head, append, find_any, join, mentions, retry_after, split_before};
 use crate::json::pick::{parse, paths, pick};
-use crate::json::{Json, unescape};
+use crate::json::{Json, to_json, unescape};
+use crate::strings::whole_number;
 
 /// A request that gave no response.
 #[derive(Clone, Debug, PartialEq)]
@@ -119,7 +120,7 @@ impl Status {
         }
         let mut message = match self.is_success() && !report.is_page {
             true => join(&["the provider reported an error"]),
-            false => join(&["HTTP ", &u64::from(self.code).to_string()]),
+            false => join(&["HTTP ", &to_json(&self.code)]),
         };
         let words = excerpt(&report.words);
         for [before, text, after] in [
@@ -177,9 +178,9 @@ impl Report {
             paths!["code", "type", "status", "status_code", "message", "metadata.raw", "details"],
         );
         for code in [status_code, status, kind, code] {
-            match code.escaped().unwrap_or(code.source()).parse::<u64>() {
-                Ok(status @ 400..600) => report.status = status as u16,
-                Err(_) if !matches!(code.word(), "" | "error") => report.code = join(&[code.word()]),
+            match whole_number(code.escaped().unwrap_or(code.source())) {
+                Some(status @ 400..600) => report.status = status as u16,
+                None if !matches!(code.word(), "" | "error") => report.code = join(&[code.word()]),
                 _ => {}
             }
             append(&mut report.clues, &[code.word(), " "]);
@@ -196,7 +197,7 @@ impl Report {
             report.words.push_str(body);
         }
         if report.code.is_empty() && report.status != 0 {
-            report.code = u64::from(report.status).to_string();
+            report.code = to_json(&report.status);
         }
         report.clues.push_str(&report.words);
         report.is_daily_quota = mentions(details.source(), "PerDay");

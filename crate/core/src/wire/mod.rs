@@ -40,7 +40,7 @@ mod responses;
 mod retry_after;
 mod sse;
 
-use crate::strings::{append, join};
+use crate::strings::{append, join, split_before};
 
 pub use body::Body;
 pub use endpoint::{Endpoint, headers};
@@ -72,10 +72,4 @@ fn find_any(text: &str, phrases: &str) -> Option<usize> {
 #[inline(never)]
 fn mentions(text: &str, phrases: &str) -> bool {
     find_any(text, phrases).is_some()
-}
-
-/// Splits `text` before the first `mark`, which is ASCII, or at its end.
-#[inline(never)]
-fn split_before(text: &str, mark: u8) -> (&str, &str) {
-    text.split_at(text.bytes().position(|byte| byte == mark).unwrap_or(text.len()))
 }

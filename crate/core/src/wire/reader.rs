@@ -6,6 +6,7 @@ use super::{MAX_ERROR_BYTES, MAX_EVENT_BYTES, MAX_OUTPUT_BYTES, MAX_OUTPUT_ITEMS
 use super::{chat, mentions, messages, responses, sse};
 use crate::json::pick::{parse, paths};
 use crate::json::{Json, JsonError};
+use crate::strings::{has, split};
 use crate::{Api, Item, Profile, Text, Usage};
 
 /// The headers that a [`Head`] needs.
@@ -250,10 +251,10 @@ impl Events {
             self.draft.is_done = true;
         } else if matches!(Json::parse(data), Ok(_) | Err(JsonError::TooDeep)) {
             return Err(Failure::too_deep());
-        } else if memchr::memchr(b'\n', data.as_bytes()).is_some() {
+        } else if has(data, b'\n') {
             // Some gateways leave out the blank line between events.
-            for line in data.as_bytes().split(|byte| *byte == b'\n') {
-                self.read_bytes(name, line, on_delta)?;
+            for line in split(data, b'\n') {
+                self.read(name, line, on_delta)?;
             }
         } else if data.trim_ascii_start().starts_with('{') {
             // To skip a damaged event would be to lose part of the answer unnoticed.

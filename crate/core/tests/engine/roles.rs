@@ -236,7 +236,7 @@ fn nicknames_come_from_the_roles_pool_and_start_again_with_an_ordinal() {
     let options = json!({"roles": {"pair": {"nicknames": ["Ann", "Bo"]}, "rival": {"nicknames": ["Ann"]}}});
     let mut names = nicknames(options, &["pair", "pair", "rival", "pair", "pair", "default"]);
 
-    assert!(built_in_nicknames().any(|name| name == names[5]));
+    assert!(built_in_nicknames().contains(&&*names[5]));
     names[..2].sort();
     assert_eq!(names[..4], ["Ann", "Bo", "Ann the 2nd", "Bo the 2nd"]);
     assert!(names[4].ends_with(" the 3rd"));
@@ -244,7 +244,7 @@ fn nicknames_come_from_the_roles_pool_and_start_again_with_an_ordinal() {
 
 #[test]
 fn the_built_in_pool_is_used_up_before_any_name_returns() {
-    let pool = built_in_nicknames().count();
+    let pool = built_in_nicknames().len();
     let names = nicknames(json!({"limits": {"onFull": "queue"}}), &vec!["default"; pool + 3]);
 
     assert!(pool >= 100);
