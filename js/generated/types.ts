@@ -237,12 +237,12 @@ time: number,
 /**
  * The path of the agent that it concerns.
  */
-agent: string, } & ({ "type": "session_started", id: string, seed: number, } | { "type": "limits_set", limits: Limits, } | { "type": "items_added", items: Array<Item>, } | { "type": "profile_recorded", profile: Profile, } | { "type": "run_started", } | { "type": "run_finished", text: Text, usage: Usage, error: Failure | null, } | { "type": "agent_spawned" } & Spawn | { "type": "spawn_refused", reason: Refusal, message: Text, } | { "type": "settings_changed", settings: Settings, model: string, mode: Mode, } | { "type": "message_queued" } & Mail | { "type": "message_delivered", kind: MailKind, from: string | null, queued: number, item: Item | null, } | { "type": "turn_started", purpose: Purpose, } | { "type": "turn_completed", output: JsonValue | null, error: Failure | null, } | { "type": "turn_aborted", error: Failure, } | { "type": "task_finished", outcome: Outcome, error: Failure | null, } | { "type": "status_changed", status: Status, } | { "type": "request_started", profile: number, estimate: number, digestBytes: number | null, } | { "type": "request_finished", usage: Usage, estimated: boolean, items: Array<Item>, error: Failure | null, } | { "type": "retrying", attempt: number, delayMs: number, message: Text, } | { "type": "compaction_requested", overflow: boolean, } | { "type": "compacted", items: Array<Item>, } | { "type": "rolled_back", turns: number, } | { "type": "approval_requested", id: string, call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "approval_decided", id: string, decision: Decision, } | { "type": "tool_started", call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "tool_finished", call: number, callId: Text, tool: Text, item: Item, } | { "type": "wait_started", call: number, targets: Array<string> | null, any: boolean, deadline: number | null, } | { "type": "slot_released", } | { "type": "slot_taken", } | { "type": "output_rejected", item: Item, } | { "type": "stopped", error: Failure, } | { "type": "halted", } | { "type": "agent_closed", } | { "type": "agent_resumed", } | { "type": "tool_state", name: string, data: JsonValue, });
+agent: Name, } & ({ "type": "session_started", id: Name, seed: number, } | { "type": "limits_set", limits: Limits, } | { "type": "items_added", items: Array<Item>, } | { "type": "profile_recorded", profile: Profile, } | { "type": "run_started", } | { "type": "run_finished", text: Text, usage: Usage, error: Failure | null, } | { "type": "agent_spawned" } & Spawn | { "type": "spawn_refused", reason: Refusal, message: Text, } | { "type": "settings_changed", settings: Settings, model: Name, mode: Mode, } | { "type": "message_queued" } & Mail | { "type": "message_delivered", kind: MailKind, from: Name | null, queued: number, item: Item | null, } | { "type": "turn_started", purpose: Purpose, } | { "type": "turn_completed", output: JsonValue | null, error: Failure | null, } | { "type": "turn_aborted", error: Failure, } | { "type": "task_finished", outcome: Outcome, error: Failure | null, } | { "type": "status_changed", status: Status, } | { "type": "request_started", profile: number, estimate: number, digestBytes: number | null, } | { "type": "request_finished", usage: Usage, estimated: boolean, items: Array<Item>, error: Failure | null, } | { "type": "retrying", attempt: number, delayMs: number, message: Text, } | { "type": "compaction_requested", overflow: boolean, } | { "type": "compacted", items: Array<Item>, } | { "type": "rolled_back", turns: number, } | { "type": "approval_requested", id: Name, call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "approval_decided", id: Name, decision: Decision, } | { "type": "tool_started", call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "tool_finished", call: number, callId: Text, tool: Text, item: Item, } | { "type": "wait_started", call: number, targets: Array<Name> | null, any: boolean, deadline: number | null, } | { "type": "slot_released", } | { "type": "slot_taken", } | { "type": "output_rejected", item: Item, } | { "type": "stopped", error: Failure, } | { "type": "halted", } | { "type": "agent_closed", } | { "type": "agent_resumed", } | { "type": "tool_state", name: Name, data: JsonValue, });
 
 /**
  * What an [`Event`] records.
  */
-export type EventKind = { "type": "session_started", id: string, seed: number, } | { "type": "limits_set", limits: Limits, } | { "type": "items_added", items: Array<Item>, } | { "type": "profile_recorded", profile: Profile, } | { "type": "run_started", } | { "type": "run_finished", text: Text, usage: Usage, error: Failure | null, } | { "type": "agent_spawned" } & Spawn | { "type": "spawn_refused", reason: Refusal, message: Text, } | { "type": "settings_changed", settings: Settings, model: string, mode: Mode, } | { "type": "message_queued" } & Mail | { "type": "message_delivered", kind: MailKind, from: string | null, queued: number, item: Item | null, } | { "type": "turn_started", purpose: Purpose, } | { "type": "turn_completed", output: JsonValue | null, error: Failure | null, } | { "type": "turn_aborted", error: Failure, } | { "type": "task_finished", outcome: Outcome, error: Failure | null, } | { "type": "status_changed", status: Status, } | { "type": "request_started", profile: number, estimate: number, digestBytes: number | null, } | { "type": "request_finished", usage: Usage, estimated: boolean, items: Array<Item>, error: Failure | null, } | { "type": "retrying", attempt: number, delayMs: number, message: Text, } | { "type": "compaction_requested", overflow: boolean, } | { "type": "compacted", items: Array<Item>, } | { "type": "rolled_back", turns: number, } | { "type": "approval_requested", id: string, call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "approval_decided", id: string, decision: Decision, } | { "type": "tool_started", call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "tool_finished", call: number, callId: Text, tool: Text, item: Item, } | { "type": "wait_started", call: number, targets: Array<string> | null, any: boolean, deadline: number | null, } | { "type": "slot_released", } | { "type": "slot_taken", } | { "type": "output_rejected", item: Item, } | { "type": "stopped", error: Failure, } | { "type": "halted", } | { "type": "agent_closed", } | { "type": "agent_resumed", } | { "type": "tool_state", name: string, data: JsonValue, };
+export type EventKind = { "type": "session_started", id: Name, seed: number, } | { "type": "limits_set", limits: Limits, } | { "type": "items_added", items: Array<Item>, } | { "type": "profile_recorded", profile: Profile, } | { "type": "run_started", } | { "type": "run_finished", text: Text, usage: Usage, error: Failure | null, } | { "type": "agent_spawned" } & Spawn | { "type": "spawn_refused", reason: Refusal, message: Text, } | { "type": "settings_changed", settings: Settings, model: Name, mode: Mode, } | { "type": "message_queued" } & Mail | { "type": "message_delivered", kind: MailKind, from: Name | null, queued: number, item: Item | null, } | { "type": "turn_started", purpose: Purpose, } | { "type": "turn_completed", output: JsonValue | null, error: Failure | null, } | { "type": "turn_aborted", error: Failure, } | { "type": "task_finished", outcome: Outcome, error: Failure | null, } | { "type": "status_changed", status: Status, } | { "type": "request_started", profile: number, estimate: number, digestBytes: number | null, } | { "type": "request_finished", usage: Usage, estimated: boolean, items: Array<Item>, error: Failure | null, } | { "type": "retrying", attempt: number, delayMs: number, message: Text, } | { "type": "compaction_requested", overflow: boolean, } | { "type": "compacted", items: Array<Item>, } | { "type": "rolled_back", turns: number, } | { "type": "approval_requested", id: Name, call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "approval_decided", id: Name, decision: Decision, } | { "type": "tool_started", call: number, callId: Text, tool: Text, arguments: JsonValue, } | { "type": "tool_finished", call: number, callId: Text, tool: Text, item: Item, } | { "type": "wait_started", call: number, targets: Array<Name> | null, any: boolean, deadline: number | null, } | { "type": "slot_released", } | { "type": "slot_taken", } | { "type": "output_rejected", item: Item, } | { "type": "stopped", error: Failure, } | { "type": "halted", } | { "type": "agent_closed", } | { "type": "agent_resumed", } | { "type": "tool_state", name: Name, data: JsonValue, };
 
 /**
  * Who a new sub-agent is.
@@ -251,23 +251,23 @@ export type Spawn = {
 /**
  * Unique in the session, and usable as a target like the path.
  */
-id: string, 
+id: Name, 
 /**
  * The parent's path.
  */
-parent: string, 
+parent: Name, 
 /**
  * Unique in the session.
  */
-nickname: string, 
+nickname: Name, 
 /**
  * The role's name.
  */
-role: string, 
+role: Name, 
 /**
  * The name of the model that it runs on.
  */
-model: string, 
+model: Name, 
 /**
  * The settings that won.
  */
@@ -283,7 +283,7 @@ fromCode: boolean,
 /**
  * The key under which code spawned it.
  */
-key: string | null, };
+key: Name | null, };
 
 /**
  * An agent's departures from the session's own model. They name models; the options define them.
@@ -292,19 +292,19 @@ export type Settings = {
 /**
  * A key of `models`.
  */
-endpoint?: string, 
+endpoint?: Name, 
 /**
  * Another model's name at that endpoint.
  */
-model?: string, 
+model?: Name, 
 /**
  * Replaces the model's reasoning effort.
  */
-reasoningEffort?: string, 
+reasoningEffort?: Name, 
 /**
  * Replaces the model's service tier.
  */
-serviceTier?: string, };
+serviceTier?: Name, };
 
 /**
  * Something sent to an agent.
@@ -321,19 +321,19 @@ item: Item,
 /**
  * The sender's path, unless it is the user or code.
  */
-from?: string, 
+from?: Name, 
 /**
  * The submission that carried it.
  */
-submissionId?: string, 
+submissionId?: Name, 
 /**
  * The client's own id for it.
  */
-clientUserMessageId?: string, 
+clientUserMessageId?: Name, 
 /**
  * The id that `run` was given.
  */
-runId?: string, 
+runId?: Name, 
 /**
  * The trace that it belongs to. Tasks inherit their sender's.
  */
@@ -375,15 +375,15 @@ export type Op = { type: "user_input", ifIdle?: boolean } & ({ text: string } | 
 /**
  * A key of `models`, or else a model's name at the agent's endpoint.
  */
-model?: string, 
+model?: Name, 
 /**
  * How hard the model should think.
  */
-reasoningEffort?: string, 
+reasoningEffort?: Name, 
 /**
  * The provider's service tier.
  */
-serviceTier?: string, 
+serviceTier?: Name, 
 /**
  * Applies to the agent and its descendants.
  */
@@ -391,7 +391,7 @@ mode?: Mode, } | { "type": "inter_agent_communication",
 /**
  * The sender's path or id.
  */
-author: string, 
+author: Name, 
 /**
  * The message.
  */
@@ -403,7 +403,7 @@ triggerTurn?: boolean, } | { "type": "exec_approval",
 /**
  * The approval's id.
  */
-id: string, 
+id: Name, 
 /**
  * The answer.
  */
@@ -438,11 +438,11 @@ export type Trace = {
 /**
  * The `traceparent` header's value.
  */
-traceparent: string, 
+traceparent: Name, 
 /**
  * The `tracestate` header's value.
  */
-tracestate?: string, };
+tracestate?: Name, };
 
 /**
  * Proof that a submission was handled.
@@ -451,7 +451,7 @@ export type Receipt = {
 /**
  * The submission's id.
  */
-id: string, 
+id: Name, 
 /**
  * Why input marked `ifIdle` started no turn.
  */
@@ -516,7 +516,7 @@ export type RunInfo = {
 /**
  * The first id that `run` gave it.
  */
-id: string | null, 
+id: Name | null, 
 /**
  * Whether it has ended.
  */
@@ -553,15 +553,15 @@ export type AgentInfo = {
 /**
  * Unique in the session.
  */
-id: string, 
+id: Name, 
 /**
  * Such as `/root/security`.
  */
-path: string, 
+path: Name, 
 /**
  * The parent's path.
  */
-parent: string | null, 
+parent: Name | null, 
 /**
  * 0 for the root.
  */
@@ -569,15 +569,15 @@ depth: number,
 /**
  * The root has none.
  */
-nickname: string | null, 
+nickname: Name | null, 
 /**
  * The root has none.
  */
-role: string | null, 
+role: Name | null, 
 /**
  * The name of its model.
  */
-model: string, 
+model: Name, 
 /**
  * Its own mode. An ancestor's plan mode binds it too.
  */
@@ -631,11 +631,11 @@ export type Approval = {
 /**
  * Goes into the `exec_approval` op.
  */
-id: string, 
+id: Name, 
 /**
  * The caller's path.
  */
-agent: string, 
+agent: Name, 
 /**
  * The model's id for the call.
  */
@@ -664,7 +664,7 @@ kind: MailKind,
 /**
  * The sender's path, unless it is the user or code.
  */
-from: string | null, 
+from: Name | null, 
 /**
  * What it says.
  */
@@ -698,7 +698,7 @@ seq: number,
 /**
  * The sender's path.
  */
-agent: string, 
+agent: Name, 
 /**
  * The model, instructions and tools.
  */
@@ -715,6 +715,8 @@ inherited: number,
  * The HTTP body.
  */
 body: JsonValue, };
+
+export type Name = string;
 
 export type Text = string;
 

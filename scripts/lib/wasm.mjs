@@ -56,8 +56,11 @@ export async function buildWasm(name, { release, names }) {
   const bound = join(folder, "module_bg.wasm");
   if (release) {
     const flags = [
-      "-Oz",
-      "--zero-filled-memory",
+      // Nothing lives in the first KiB: it is the far end of the stack.
+      "--low-memory-unused",
+      ...["--flatten", "--rereloop", "-Oz", "-Oz"],
+      // Runs of zeros compress better than the segment headers that would replace them.
+      "--skip-pass=memory-packing",
       // Hosts compile a function at its first call, so a large one made of rare paths slows every start.
       "--one-caller-inline-max-function-size=20",
       ...(modules[name].simd ? ["--enable-simd"] : []),

@@ -215,7 +215,7 @@ test("the context names the caller and the call, and marks an explorer", async (
 });
 
 test("timeoutMs aborts the signal at that time, and the turn goes on", async (t) => {
-  t.mock.timers.enable({ apis: ["setTimeout"] });
+  t.mock.timers.enable({ apis: ["setTimeout", "Date"] });
   const started = gate();
   const execute = (_, { signal }) => new Promise(() => started.open(signal));
   const { session, requests } = await withTool(t, { timeoutMs: 5000, execute });

@@ -40,5 +40,7 @@ fn main() {
         Answer,
         RecordedRequest
     );
-    println!("\nexport type Text = string;\n\nexport type JsonValue = unknown;");
+    println!(
+        "\nexport type Name = string;\n\nexport type Text = string;\n\nexport type JsonValue = unknown;"
+    );
 }

@@ -3,7 +3,6 @@
 pub(crate) trait Gather: Iterator + Sized {
     /// The standard `collect` is compiled anew for each iterator, with a size estimate and a first
     /// element that this leaves out.
-
     fn gather(self) -> Vec<Self::Item> {
         let mut all = Vec::new();
         for item in self {

@@ -16,7 +16,7 @@ use serde::{Serialize, Serializer};
 /// assert_eq!(&*path, "/root");
 /// ```
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string", inline))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string"))]
 pub struct Name(ArcStr);
 
 impl Clone for Name {

@@ -24,6 +24,7 @@ use serde::Serialize;
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::operations::Signal;
+pub use crate::queries::query;
 
 thread_local! {
     /// What has been loaded, until a session is opened on it.

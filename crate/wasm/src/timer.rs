@@ -16,13 +16,19 @@ thread_local! {
     static EARLIEST: Cell<u64> = const { Cell::new(NEVER) };
     /// What the host's timer is set for.
     static SET_FOR: Cell<u64> = const { Cell::new(NEVER) };
+    /// How far the host's clock has fallen behind its timers, as when it is set back.
+    static LAG: Cell<u64> = const { Cell::new(0) };
+}
+
+fn now() -> u64 {
+    (outbox::now() as u64).saturating_add(LAG.get())
 }
 
 pub struct Sleep(Operation);
 
 impl Sleep {
     pub fn new(ms: u64) -> Sleep {
-        let until = (outbox::now() as u64).saturating_add(ms);
+        let until = now().saturating_add(ms);
         SLEEPS.set(SLEEPS.get() + 1);
         EARLIEST.set(EARLIEST.get().min(until));
         let mut operation = Operation::open(Task::Sleep { until });
@@ -53,7 +59,7 @@ impl Drop for Sleep {
 pub fn update() {
     let earliest = EARLIEST.get();
     if SET_FOR.replace(earliest) != earliest {
-        let ms = (earliest != NEVER).then(|| earliest.saturating_sub(outbox::now() as u64));
+        let ms = (earliest != NEVER).then(|| earliest.saturating_sub(now()));
         outbox::order("timer", 0, &[("ms", &ms)]);
     }
 }
@@ -62,6 +68,7 @@ pub fn update() {
 pub fn fire() {
     let set_for = SET_FOR.replace(NEVER);
     if set_for != NEVER {
-        EARLIEST.set(operations::end_sleeps(set_for.max(outbox::now() as u64)));
+        LAG.set(LAG.get() + set_for.saturating_sub(now()));
+        EARLIEST.set(operations::end_sleeps(now().max(set_for)));
     }
 }

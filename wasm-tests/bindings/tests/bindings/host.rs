@@ -16,6 +16,9 @@ extern "C" {
     fn eval(source: &str);
     #[wasm_bindgen(js_namespace = host)]
     fn take() -> String;
+    /// What the last `timer` order asked for.
+    #[wasm_bindgen(js_namespace = host, js_name = timerMs)]
+    pub fn timer_ms() -> u32;
 }
 
 /// What the module has handed over since the last look.
@@ -76,6 +79,11 @@ pub fn chunk(id: u32, bytes: impl AsRef<[u8]>) -> Heard {
     heard()
 }
 
+pub fn wake() -> Heard {
+    module::wake();
+    heard()
+}
+
 pub fn run() -> Heard {
     command(RUN, "run", json!({ "text": "Grüße" }))
 }
@@ -89,8 +97,9 @@ pub fn accept(ordered: &Heard) -> u32 {
 
 /// A response's head with one header.
 pub fn head(status: u16, name: &str, value: &str) -> String {
-    let fields = module::head_fields();
-    let values: Vec<&str> = fields.split(',').map(|field| if field == name { value } else { "" }).collect();
+    let fields: Vec<String> =
+        serde_json::from_value(parse(&module::query("head_fields", 0, "", 0))["ok"].take()).unwrap();
+    let values: Vec<&str> = fields.iter().map(|field| if field == name { value } else { "" }).collect();
     format!("{status}\n{}", values.join("\n"))
 }
 

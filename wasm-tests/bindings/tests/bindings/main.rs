@@ -100,12 +100,33 @@ fn a_stop_cancels_the_fetch_and_late_word_of_it_is_dropped() {
 }
 
 #[wasm_bindgen_test]
-fn a_heads_retry_after_becomes_a_sleep_and_then_a_second_attempt() {
+fn a_heads_retry_after_sets_the_timer_and_then_a_second_attempt() {
     let fetch = started(json!({})).id("fetch");
     signal(fetch, OTHER, &head(429, "retry-after", "3"));
-    let heard = signal(fetch, DONE, "");
-    let sleep = heard.all("sleep").into_iter().find(|sleep| sleep["ms"] == 3000).unwrap();
-    assert_eq!(signal(sleep["id"].as_u64().unwrap() as u32, DONE, "").one("fetch")["attempt"], 2);
+    assert_eq!(signal(fetch, DONE, "").one("timer")["ms"], 3000);
+    assert_eq!(wake().one("fetch")["attempt"], 2);
+}
+
+#[wasm_bindgen_test]
+fn the_timer_is_set_once_for_a_request_and_cleared_when_the_session_is_idle() {
+    let heard = started(json!({}));
+    assert!(heard.one("timer")["ms"].is_number());
+    let fetch = accept(&heard);
+    assert!(chunk(fetch, event(json!({ "content": "Hel" }))).all("timer").is_empty());
+    let heard = finish(fetch, json!({ "content": "lo" }));
+    assert_eq!(heard.all("timer").last().unwrap()["ms"], Value::Null);
+    assert!(wake().0.is_empty());
+}
+
+#[wasm_bindgen_test]
+fn time_outs_add_up_on_a_clock_that_stands_still() {
+    let tool = tool_called(json!({ "execute": true, "timeoutMs": 3_600_000 })).id("tool");
+    let mut waited = 0;
+    while module::wanted(tool) {
+        waited += timer_ms();
+        wake();
+    }
+    assert_eq!(waited, 3_600_000);
 }
 
 #[wasm_bindgen_test]
