@@ -1,5 +1,5 @@
 import { toJson } from "./core/config.ts";
-import { Instance, utf8 } from "./core/instance.ts";
+import { Instance } from "./core/instance.ts";
 import { StateCache } from "./core/state-cache.ts";
 import { RipienoError } from "./error.ts";
 import type { Item, QueuedMail, RecordedRequest, SessionState, StoredEvent } from "./generated/types.ts";
@@ -59,7 +59,7 @@ export async function replay(lines: string | Iterable<string> | AsyncIterable<st
     journal: () => instance.lines(lastSeq()),
     extend(events) {
       // Outside the call, where an exception would count as a trap.
-      const json = utf8(toJson(events, "invalid_journal"));
+      const json = toJson(events, "invalid_journal");
       instance.ask((wasm) => wasm.extend(json));
     },
     nicknames: () => instance.query("nicknames", 0),

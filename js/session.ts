@@ -1,6 +1,6 @@
 import { configJson } from "./core/config.ts";
 import { eventFeed } from "./core/event-feed.ts";
-import { Instance, utf8 } from "./core/instance.ts";
+import { Instance } from "./core/instance.ts";
 import { Runtime } from "./core/runtime.ts";
 import { StateCache } from "./core/state-cache.ts";
 import { describe, RipienoError } from "./error.ts";
@@ -17,7 +17,7 @@ const ROOT = "/root";
 export async function createSession(given: SessionOptions): Promise<Session> {
   // The caller may go on to change its object for another session, with another store or key.
   const options = { ...given };
-  const config = utf8(configJson(options));
+  const config = configJson(options);
   const instance = await Instance.create();
   const stored = options.store ? await restore(instance, options.store) : -1;
   const restored = lastSeq(instance);

@@ -9,12 +9,6 @@ type Exports = ReturnType<typeof instantiate>;
 type Output = Order | StoredEvent;
 
 const LOAD_BATCH_CHARS = 1 << 16;
-let encoder: TextEncoder | undefined;
-
-export function utf8(text: string): Uint8Array {
-  encoder ??= new TextEncoder();
-  return encoder.encode(text);
-}
 
 export function unwrap<T>(outcome: Outcome<T>): T {
   if (outcome.error) throw new RipienoError(outcome.error.code, outcome.error.message);
@@ -105,12 +99,11 @@ export class Instance {
   async load(lines: Iterable<string> | AsyncIterable<string>): Promise<number> {
     let batch: string[] = [];
     let [count, chars] = [0, 0];
-    // One buffer for all batches: a fresh one costs more in page faults than the encoding does.
-    let buffer = new Uint8Array();
     const flush = (): void => {
-      if (buffer.length < chars * 3) buffer = new Uint8Array(chars * 4);
-      const { written } = new TextEncoder().encodeInto(`${batch.join("\n")}\n`, buffer);
-      this.ask((wasm) => wasm.load(buffer.subarray(0, written)));
+      // Adding the last line end afterwards would copy the whole batch again.
+      batch.push("");
+      const text = batch.join("\n");
+      this.ask((wasm) => wasm.load(text));
       [batch, chars] = [[], 0];
     };
     const add = (line: string): void => {
@@ -123,7 +116,7 @@ export class Instance {
     };
     // `for await` would cost a plain list a microtask per line.
     if (Symbol.asyncIterator in lines) for await (const line of lines) add(line);
-    else for (const line of lines) add(line);
+    else Array.from(lines, add);
     flush();
     return count;
   }

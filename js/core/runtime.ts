@@ -7,13 +7,12 @@ import type { SessionOptions } from "../options.ts";
 import { type StandardSchema, validate } from "../schema.ts";
 import type { DeltaEvent } from "../session-types.ts";
 import { toJson } from "./config.ts";
-import { type Instance, unwrap, utf8 } from "./instance.ts";
+import { type Instance, unwrap } from "./instance.ts";
 import { type Listener, Listeners } from "./listeners.ts";
 import { DONE, FAILED, type Order, type Outcome, type Signal } from "./messages.ts";
 
 /** A longer delay overflows, and fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
-const NOTHING = /* @__PURE__ */ new Uint8Array();
 
 /** Carries out a session's orders, and hands its events to listeners: in order, and never nested. */
 export class Runtime {
@@ -59,7 +58,7 @@ export class Runtime {
   }
 
   async command<T>(verb: string, agent: string, input: unknown = {}): Promise<T> {
-    const json = utf8(toJson(input, "invalid_input"));
+    const json = toJson(input, "invalid_input");
     const id = ++this.#lastCommand;
     const outcome = new Promise<Outcome<unknown>>((resolve) => this.#replies.set(id, resolve));
     this.#enter((wasm) => wasm.command(id, verb, String(agent), json));
@@ -68,7 +67,7 @@ export class Runtime {
 
   /** Tells the core how operation `id` came out. The core drops word of one that it has cancelled. */
   signal(id: number, signal: Signal, text = ""): void {
-    this.#enter((wasm) => wasm.signal(id, signal, text ? utf8(text) : NOTHING));
+    this.#enter((wasm) => wasm.signal(id, signal, text));
   }
 
   settle(id: number, signal: Signal, text?: string): void {
@@ -83,7 +82,7 @@ export class Runtime {
     try {
       if (instance.crash) return;
       if (chunk) instance.wasm.chunk(id, chunk);
-      else instance.wasm.signal(id, DONE, NOTHING);
+      else instance.wasm.signal(id, DONE, "");
     } catch (cause) {
       instance.trapped(cause);
     }

@@ -2,6 +2,22 @@
 // `instantiate` makes a new instance on each call.
 import { Failure } from "./run.mjs";
 
+/** Encodes straight into the module's memory, first on the guess that the text is ASCII. */
+const passString = `    function passStringToWasm0(text, malloc, realloc) {
+        const room = (start, size) => getUint8ArrayMemory0().subarray(start, start + size);
+        let pointer = malloc(text.length, 1) >>> 0;
+        let { read, written } = cachedTextEncoder.encodeInto(text, room(pointer, text.length));
+        if (read < text.length) {
+            const size = written + (text.length - read) * 3;
+            pointer = realloc(pointer, text.length, size, 1) >>> 0;
+            written += cachedTextEncoder.encodeInto(text.slice(read), room(pointer + written, size - written)).written;
+            pointer = realloc(pointer, size, written, 1) >>> 0;
+        }
+        WASM_VECTOR_LEN = written;
+        return pointer;
+    }
+`;
+
 export function wrapGlue(script) {
   const body = edit(script, [
     [/^let wasm_bindgen = \(function\(exports\) \{\n/, ""],
@@ -9,6 +25,8 @@ export function wrapGlue(script) {
     [/^ {4}let script_src;\n.*?^ {4}\}\n/ms, ""],
     [/^ {4}async function __wbg_\w+\(.*?^ {4}\}\n/gms, ""],
     [/^ {4}function initSync\(.*?^ {4}\}\n/ms, ""],
+    // One call is faster than a loop over the characters, which a host would also have to optimise first.
+    ...(script.includes("passStringToWasm0") ? [[/^ {4}function passStringToWasm0\(.*?^ {4}\}\n/ms, passString]] : []),
     [/^ {4}return Object\.assign\(__wbg_init,.*/ms, ""],
   ]);
   return `export function instantiate(module, host) {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::gather::Gather;
-use crate::json::ObjectReader;
-use crate::json::{Json, JsonValue};
+use crate::json::{JsonValue, ObjectReader};
 use crate::strings::separated;
 use crate::text::Text;
 
@@ -158,21 +157,14 @@ impl Part {
         }
     }
 
-    /// Reads the elements of `object`'s list `key`.
-    pub(crate) fn read_all<'a>(
-        object: &mut ObjectReader<'a>,
-        key: &str,
-        elements: Vec<Json<'a>>,
-    ) -> Vec<Part> {
-        let read = |part: &mut ObjectReader<'a>| match part.require("type").choice("type", &["text", "image"])
-        {
+    pub(crate) fn read(part: &mut ObjectReader<'_>) -> Part {
+        match part.require("type").choice("type", &["text", "image"]) {
             Some(1) => Part::Image {
                 data: part.need("data", ObjectReader::text),
                 media_type: part.need("mediaType", ObjectReader::text),
             },
             _ => Part::Text { text: part.need("text", ObjectReader::text) },
-        };
-        elements.into_iter().map(|element| object.nested(key, element, read)).gather()
+        }
     }
 
     /// Reads `{items}`, a list of parts.

@@ -20,6 +20,7 @@ mod host;
 mod item;
 mod journal;
 mod json;
+mod lookup;
 mod name;
 mod op;
 mod profile;

@@ -207,8 +207,7 @@ fn read_input<T>(json: &str, read: impl FnOnce(&mut ObjectReader<'_>) -> T) -> R
 /// Reads `text`, or else the parts under `items`.
 pub(crate) fn read_parts(object: &mut ObjectReader<'_>) -> Vec<Part> {
     let mut parts: Vec<Part> = object.text("text").map(|text| Part::Text { text }).into_iter().gather();
-    let items = object.list("items").unwrap_or_default();
-    parts.extend(Part::read_all(object, "items", items));
+    object.each("items", &mut |part| parts.push(Part::read(part)));
     parts
 }
 

@@ -25,15 +25,21 @@ pub struct Text(Name);
 impl Text {
     /// Takes the inside of a JSON string literal, such as a stream's deltas joined.
     pub(crate) fn from_escaped(escaped: &str) -> Text {
-        Text::from_literal(&crate::strings::join(&["\"", escaped, "\""]))
+        Text::from_literal(&crate::strings::join(&["\"", escaped, "\""]), true)
     }
 
-    /// Takes a string literal that has been scanned.
-    pub(crate) fn from_literal(literal: &str) -> Text {
+    /// Takes a string literal that has been scanned, and that `may_have_codes`, which are `\u` escapes.
+    #[inline(always)]
+    pub(crate) fn from_literal(literal: &str, may_have_codes: bool) -> Text {
         debug_assert!(Json::parse(literal).is_ok_and(|json| json.escaped().is_some()), "{literal}");
         let text = Text(literal.into());
-        // Providers reject a lone surrogate, which only an escape can spell.
-        if has_lone_surrogate(literal) { Text::from(&*text.decode()) } else { text }
+        if may_have_codes { text.mended() } else { text }
+    }
+
+    /// Providers reject a lone surrogate, which only an escape can spell.
+    #[inline(never)]
+    fn mended(self) -> Text {
+        if has_lone_surrogate(&self.0) { Text::from(&*self.decode()) } else { self }
     }
 
     /// The text itself. Borrowed unless it holds an escape.

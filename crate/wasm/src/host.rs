@@ -38,13 +38,13 @@ async fn settled(operation: Operation) -> Result<(bool, String), String> {
 
 /// The status, then the value of each of `HEAD_FIELDS`, a line each.
 #[inline(never)]
-fn read_head(text: &[u8]) -> Head {
-    let mut lines = text.split(|byte| *byte == b'\n');
+fn read_head(text: &str) -> Head {
+    let mut lines = text.as_bytes().split(|byte| *byte == b'\n');
     let add_digit = |status: u16, digit: &u8| status.wrapping_mul(10).wrapping_add(u16::from(digit & 15));
     let status = lines.next().unwrap_or_default().iter().fold(0, add_digit);
     let mut headers = Vec::new();
     for (name, value) in HEAD_FIELDS.iter().zip(lines).filter(|(_, value)| !value.is_empty()) {
-        headers.push((String::from(*name), crate::text(value).into()));
+        headers.push((String::from(*name), String::from_utf8_lossy(value).into()));
     }
     Head { status, headers }
 }
@@ -81,9 +81,9 @@ fn fetch(request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent>
         let (signal, payload) = ready!(operation.poll(context));
         operation.is_over = matches!(signal, Signal::Done | Signal::Failed);
         Poll::Ready(match signal {
-            Signal::ReadEnough => Some(HttpEvent::Chunk(payload)),
+            Signal::ReadEnough => Some(HttpEvent::Chunk(Vec::new())),
             Signal::Other => Some(HttpEvent::Head(read_head(&payload))),
-            Signal::Failed => Some(HttpEvent::Failed(crate::text(&payload).into())),
+            Signal::Failed => Some(HttpEvent::Failed(payload)),
             Signal::Done => None,
         })
     })

@@ -36,28 +36,23 @@ fn with_replay<T>(action: impl FnOnce(&mut Replay) -> T) -> T {
     REPLAY.with_borrow_mut(|replay| action(replay.get_or_insert_default()))
 }
 
-/// JavaScript's encoder only makes valid UTF-8.
-fn text(bytes: &[u8]) -> &str {
-    std::str::from_utf8(bytes).unwrap_or_default()
-}
-
 /// Folds journal lines in.
 #[wasm_bindgen]
-pub fn load(lines: &[u8]) -> String {
+pub fn load(lines: &str) -> String {
     memory::grow_ahead();
-    outbox::outcome(&with_replay(|replay| replay.load(text(lines))))
+    outbox::outcome(&with_replay(|replay| replay.load(lines)))
 }
 
 /// Folds a live session's next events in.
 #[wasm_bindgen]
-pub fn extend(events: &[u8]) -> String {
-    outbox::outcome(&with_replay(|replay| replay.extend(text(events))))
+pub fn extend(events: &str) -> String {
+    outbox::outcome(&with_replay(|replay| replay.extend(events)))
 }
 
 /// Opens the session on what has been loaded. `stored` is negative if there is no store.
 #[wasm_bindgen]
-pub fn open(config: &[u8], stored: f64, random_high: u32, random_low: u32) -> String {
-    let opened = Config::from_json(text(config)).and_then(|(mut config, admits)| {
+pub fn open(config: &str, stored: f64, random_high: u32, random_low: u32) -> String {
+    let opened = Config::from_json(config).and_then(|(mut config, admits)| {
         config.pattern_matches = Some(outbox::matches);
         let random = (u64::from(random_high) << 32) | u64::from(random_low);
         let host =
@@ -79,7 +74,7 @@ pub fn open(config: &[u8], stored: f64, random_high: u32, random_low: u32) -> St
 
 /// Carries out one of the session's methods. A `reply` order with the same `id` follows.
 #[wasm_bindgen]
-pub fn command(id: u32, verb: &str, agent: &str, input: &[u8]) {
+pub fn command(id: u32, verb: &str, agent: &str, input: &str) {
     fn reply<T: Serialize>(id: u32, mut result: impl Future<Output = Result<T, Error>> + Unpin + 'static) {
         let send = move |result| outbox::reply(id, &outbox::outcome(&result));
         executor::add(Box::pin(poll_fn(move |context| result.poll_unpin(context).map(send))));
@@ -87,7 +82,6 @@ pub fn command(id: u32, verb: &str, agent: &str, input: &[u8]) {
     fn ended(id: u32, mut end: impl Future<Output = ()> + Unpin + 'static) {
         reply(id, poll_fn(move |context| end.poll_unpin(context).map(Ok)));
     }
-    let input = text(input);
     let start = |session: &Session| {
         match verb {
             "run" => reply(id, session.run(RunRequest::from_json(input)?)),
@@ -115,7 +109,7 @@ pub fn command(id: u32, verb: &str, agent: &str, input: &[u8]) {
 
 /// Tells how order `id` came out. The numbers are those of [`Signal`].
 #[wasm_bindgen]
-pub fn signal(id: u32, signal: u8, payload: Vec<u8>) {
+pub fn signal(id: u32, signal: u8, payload: String) {
     operations::deliver(id, Signal::from_number(signal), payload);
     executor::run();
 }
@@ -133,7 +127,7 @@ pub fn chunk(id: u32, bytes: &[u8]) {
     if operations::feed(id, bytes) {
         outbox::flush();
     } else {
-        operations::deliver(id, Signal::ReadEnough, Vec::new());
+        operations::deliver(id, Signal::ReadEnough, String::new());
         executor::run();
     }
 }

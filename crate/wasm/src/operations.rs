@@ -42,12 +42,12 @@ pub enum Task {
 struct Inbox {
     id: u32,
     task: Task,
-    signal: Cell<Option<(Signal, Vec<u8>)>>,
+    signal: Cell<Option<(Signal, String)>>,
     waker: Cell<Option<Waker>>,
 }
 
 impl Inbox {
-    fn deliver(&self, signal: Signal, payload: Vec<u8>) {
+    fn deliver(&self, signal: Signal, payload: String) {
         self.signal.set(Some((signal, payload)));
         self.waker.take().map(Waker::wake);
     }
@@ -114,7 +114,7 @@ pub fn feed(id: u32, bytes: &[u8]) -> bool {
         .unwrap_or(true)
 }
 
-pub fn deliver(id: u32, signal: Signal, payload: Vec<u8>) {
+pub fn deliver(id: u32, signal: Signal, payload: String) {
     with_inbox(id, |inbox| inbox.deliver(signal, payload));
 }
 
@@ -124,7 +124,7 @@ pub fn end_sleeps(now: u64) -> u64 {
     OPEN.with_borrow(|open| {
         for inbox in open.slots.iter().flatten() {
             match inbox.task {
-                Task::Sleep { until } if until <= now => inbox.deliver(Signal::Done, Vec::new()),
+                Task::Sleep { until } if until <= now => inbox.deliver(Signal::Done, String::new()),
                 Task::Sleep { until } => next = next.min(until),
                 _ => {}
             }
@@ -146,7 +146,7 @@ impl Operation {
         Operation { id: inbox.id, inbox, is_over: false }
     }
 
-    pub fn poll(&self, context: &Context<'_>) -> Poll<(Signal, Vec<u8>)> {
+    pub fn poll(&self, context: &Context<'_>) -> Poll<(Signal, String)> {
         self.inbox.signal.take().map_or_else(
             || {
                 self.inbox.waker.set(Some(context.waker().clone()));
@@ -161,7 +161,7 @@ impl Operation {
         poll_fn(move |context| {
             let (signal, payload) = std::task::ready!(self.poll(context));
             self.is_over = true;
-            Poll::Ready((signal, String::from_utf8(payload).unwrap_or_default()))
+            Poll::Ready((signal, payload))
         })
     }
 }

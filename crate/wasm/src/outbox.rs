@@ -63,7 +63,7 @@ impl Outbox {
     fn flush_json(&mut self) {
         if !self.json.is_empty() {
             self.json.push(b']');
-            batch(crate::text(&self.json));
+            batch(std::str::from_utf8(&self.json).unwrap_or_default());
             self.json.clear();
             self.json.shrink_to(2 * BATCH_BYTES);
         }

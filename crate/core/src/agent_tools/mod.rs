@@ -30,7 +30,7 @@ pub(crate) fn run(
         return Err("Agent tools are not available during a review.".into());
     }
     let v1 = engine.config.is_v1();
-    let arguments = ObjectReader::new(arguments.view().fields());
+    let arguments = ObjectReader::new(arguments.source());
     let invocation = Invocation { engine, caller, v1, arguments };
     match tool {
         AgentTool::WaitAgent => return invocation.wait(call),
@@ -82,7 +82,7 @@ impl Invocation<'_> {
     fn resolve(&self, target: &str) -> Result<usize, String> {
         let state = self.engine.state();
         let below = || state.find(&join(&[&self.engine.agent(self.caller).path, "/", target]));
-        let found = state.find(target).or_else(below).or_else(|| state.by_nickname.get(target).copied());
+        let found = state.find(target).or_else(below).or_else(|| state.by_nickname.get(target));
         found.ok_or_else(|| {
             format!("Agent `{}` was not found. Use what spawn_agent returned.", abridge(target, 200))
         })

@@ -43,9 +43,7 @@ fn read_config(object: &mut ObjectReader<'_>) -> (Config, bool) {
     config.fork_turns = ForkTurns::read(object, "forkTurns").unwrap_or(config.fork_turns);
     config.limits = object.object("limits", Limits::read).unwrap_or_default();
     config.retry = object.object("retry", Retry::read).unwrap_or_default();
-    for message in object.list("history").unwrap_or_default() {
-        config.history.push(object.nested("history", message, read_message));
-    }
+    object.each("history", &mut |message| config.history.push(read_message(message)));
     config.seed = object.count("seed");
     (config, asks)
 }

@@ -165,7 +165,7 @@ impl Engine {
         let task = &self.agent(ROOT).task;
         let differs =
             |schema: Option<&JsonValue>| request.output.is_some() && request.output.as_ref() != schema;
-        if let Some(&run) = request.id.as_ref().and_then(|id| self.state().run_by_id.get(id)) {
+        if let Some(run) = request.id.as_ref().and_then(|id| self.state().run_by_id.get(id)) {
             let seen = &self.state().runs[run];
             let is_untyped = if seen.finished {
                 seen.output.is_none() && seen.error.is_none()
@@ -217,7 +217,7 @@ impl Engine {
     fn spawn_from_code(&mut self, request: SpawnRequest) -> Result<Reply, Error> {
         let SpawnRequest { message, key, role, output, trace } = request;
         let index = match key.as_ref().and_then(|key| self.state().by_key.get(key)) {
-            Some(&index) => {
+            Some(index) => {
                 if self.agent(index).first_answer.is_none() {
                     self.wake();
                 }
@@ -243,7 +243,7 @@ impl Engine {
         }
         if client_user_message_id
             .as_ref()
-            .is_some_and(|id| self.state().by_client_message_id.contains_key(id))
+            .is_some_and(|id| self.state().by_client_message_id.get(id).is_some())
         {
             self.wake();
             return Ok(Reply::Receipt(receipt));

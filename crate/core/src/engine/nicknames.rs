@@ -51,7 +51,7 @@ impl Engine {
         let (before, after) = pool.split_at(random.u32(..pool.len() as u32) as usize);
         loop {
             let mut candidates = after.iter().chain(before).map(|name| in_round(name, *round));
-            match candidates.find(|name| !self.journal.state.by_nickname.contains_key(name)) {
+            match candidates.find(|name| self.journal.state.by_nickname.get(name).is_none()) {
                 Some(name) => return name,
                 None => *round += 1,
             }

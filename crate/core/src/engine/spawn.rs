@@ -11,6 +11,7 @@ use crate::error::{Error, ErrorCode};
 use crate::event::{EventKind, Mail, Refusal, Settings, Spawn};
 use crate::gather::Gather;
 use crate::json::into_string;
+use crate::lookup::hash_from;
 use crate::name::Name;
 use crate::op::Mode;
 use crate::strings::{has, join, separated};
@@ -78,10 +79,7 @@ impl Engine {
         self.admit_spawn(parent, order.from_code)?;
 
         // Drawn from the path, so that a restored session makes the same choices.
-        let hash = path
-            .bytes()
-            .fold(self.state().seed, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-        let mut random = fastrand::Rng::with_seed(hash);
+        let mut random = fastrand::Rng::with_seed(hash_from(self.state().seed, &path));
         let nickname = self.draw_nickname(&role_name, &mut random);
         let id = loop {
             let id = format!("agent_{:08x}", random.u64(..) >> 32);

@@ -39,12 +39,11 @@ pub struct Replay {
 impl Replay {
     /// Adds the next event, if it can follow the ones before it.
     pub fn push(&mut self, event: Event) -> Result<(), Error> {
-        let event = Arc::new(event);
-        self.push_at(&event, None).map_err(|why| misfit(&event, why))
+        self.push_at(Arc::new(event), None).map_err(|why| misfit(self.last_seq() + 1, why))
     }
 
     /// `index` is the agent's place, if the caller knows it.
-    fn push_at(&mut self, event: &Arc<Event>, index: Option<usize>) -> Result<(), &'static str> {
+    fn push_at(&mut self, event: Arc<Event>, index: Option<usize>) -> Result<(), &'static str> {
         let line = self.events.last().map_or(0, |last| last.line);
         if event.seq != self.last_seq() + 1 || !(line.max(1)..=line + 1).contains(&event.line) {
             return Err("it is out of sequence, so a line is missing, repeated or out of order");
@@ -53,10 +52,10 @@ impl Replay {
             return Err("a journal begins with `session_started`");
         }
         match index.filter(|_| !matches!(event.kind, EventKind::AgentSpawned(_))) {
-            Some(index) => self.state.apply_to(index, event)?,
-            None => self.state.apply(event)?,
+            Some(index) => self.state.apply_to(index, &event)?,
+            None => self.state.apply(&event)?,
         }
-        self.events.push(event.clone());
+        self.events.push(event);
         Ok(())
     }
 
@@ -150,8 +149,8 @@ fn write_line(events: &[Arc<Event>]) -> String {
     into_string(line)
 }
 
-fn misfit(event: &Event, why: &str) -> Error {
-    invalid(&format!("Event {} does not fit the journal: {why}.", event.seq))
+fn misfit(number: u32, why: &str) -> Error {
+    invalid(&format!("Event {number} does not fit the journal: {why}."))
 }
 
 fn invalid(message: &str) -> Error {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::config::Limits;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind, Mail, MailKind, Purpose, Refusal, Settings, Spawn};
-use crate::gather::Gather;
 use crate::item::{Item, ItemKind, Opaque, Part, Usage};
 use crate::json::{Json, JsonValue, ObjectReader};
 use crate::name::Name;
@@ -19,24 +18,59 @@ use crate::text::Text;
 /// An event, and its agent's place in the state if that was known when it was read.
 pub(super) type Read = (Arc<Event>, Option<usize>);
 
-/// Reads the object's fields, and leaves it empty.
-#[inline(never)]
-pub(super) fn read_event(object: &mut ObjectReader<'_>, state: &State) -> Result<Read, String> {
+/// Gives nothing for an event of an unknown type.
+#[inline(always)]
+pub(super) fn read_event(object: &mut ObjectReader<'_>, state: &State) -> Option<Read> {
     let (seq, line, time) = (object.index("seq"), object.index("line"), object.amount("time"));
-    let path = object.need("agent", ObjectReader::string);
-    let index = state.find(&path);
-    let agent = index.map_or_else(|| Name::from(&*path), |index| state.agents[index].path.clone());
+    let path = object.take("agent").unwrap_or(Json::NULL);
+    let index = state.find(path.word());
+    let agent = index.map_or_else(|| new_agent(object, path), |index| state.agents[index].path.clone());
     let name = object.take("type").unwrap_or(Json::NULL).word();
-    let known = KINDS.iter().find(|(known, _)| same_bytes(known.as_bytes(), name.as_bytes()));
-    let (_, read_kind) = known.ok_or("`type` is not an event that this release knows")?;
-    let event = Arc::new(Event { seq, line, time, agent, kind: read_kind(object) });
-    object.finish().map(|()| (event, index))
+    let Some((_, read_kind)) = KINDS.iter().find(|(known, _)| same_bytes(known.as_bytes(), name.as_bytes()))
+    else {
+        object.reject("type", "is not an event that this release knows");
+        object.take_rest();
+        return None;
+    };
+    Some((Arc::new(Event { seq, line, time, agent, kind: read_kind(object) }), index))
+}
+
+#[cold]
+fn new_agent(object: &mut ObjectReader<'_>, path: Json<'_>) -> Name {
+    let path = path.string();
+    if path.is_none() {
+        object.reject("agent", "must be a string");
+    }
+    Name::from(&*path.unwrap_or_default())
 }
 
 type ReadKind = fn(&mut ObjectReader<'_>) -> EventKind;
 
-/// A function each, as hosts compile a function whole, and a journal is mostly a few kinds.
+/// A function each, as hosts compile a function whole, and a journal is mostly the first four kinds.
 const KINDS: &[(&str, ReadKind)] = &[
+    ("request_started", |o| EventKind::RequestStarted {
+        profile: o.index("profile"),
+        estimate: o.amount("estimate"),
+        digest_bytes: o.count("digestBytes"),
+    }),
+    ("request_finished", |o| EventKind::RequestFinished {
+        usage: o.usage(),
+        estimated: o.flag("estimated"),
+        items: o.items(),
+        error: o.error(),
+    }),
+    ("tool_started", |o| EventKind::ToolStarted {
+        call: o.index("call"),
+        call_id: o.words("callId"),
+        tool: o.words("tool"),
+        arguments: o.json("arguments"),
+    }),
+    ("tool_finished", |o| EventKind::ToolFinished {
+        call: o.index("call"),
+        call_id: o.words("callId"),
+        tool: o.words("tool"),
+        item: o.part("item", read_item),
+    }),
     ("session_started", |o| EventKind::SessionStarted { id: o.label("id"), seed: o.amount("seed") }),
     ("limits_set", |o| EventKind::LimitsSet { limits: Arc::new(o.part("limits", Limits::read)) }),
     ("items_added", |o| EventKind::ItemsAdded { items: o.items() }),
@@ -74,17 +108,6 @@ const KINDS: &[(&str, ReadKind)] = &[
         error: o.error(),
     }),
     ("status_changed", |o| EventKind::StatusChanged { status: read_status(o) }),
-    ("request_started", |o| EventKind::RequestStarted {
-        profile: o.index("profile"),
-        estimate: o.amount("estimate"),
-        digest_bytes: o.count("digestBytes"),
-    }),
-    ("request_finished", |o| EventKind::RequestFinished {
-        usage: o.usage(),
-        estimated: o.flag("estimated"),
-        items: o.items(),
-        error: o.error(),
-    }),
     ("retrying", |o| EventKind::Retrying {
         attempt: o.index("attempt"),
         delay_ms: o.amount("delayMs"),
@@ -104,18 +127,6 @@ const KINDS: &[(&str, ReadKind)] = &[
         id: o.label("id"),
         decision: o.one_of("decision", Decision::Denied),
     }),
-    ("tool_started", |o| EventKind::ToolStarted {
-        call: o.index("call"),
-        call_id: o.words("callId"),
-        tool: o.words("tool"),
-        arguments: o.json("arguments"),
-    }),
-    ("tool_finished", |o| EventKind::ToolFinished {
-        call: o.index("call"),
-        call_id: o.words("callId"),
-        tool: o.words("tool"),
-        item: o.part("item", read_item),
-    }),
     ("wait_started", |o| EventKind::WaitStarted {
         call: o.index("call"),
         targets: o.names("targets"),
@@ -133,7 +144,8 @@ const KINDS: &[(&str, ReadKind)] = &[
 ];
 
 /// Getters for the fields that an event must have.
-impl<'a> ObjectReader<'a> {
+impl ObjectReader<'_> {
+    #[inline(never)]
     fn amount(&mut self, key: &str) -> u64 {
         self.need(key, Self::count)
     }
@@ -146,6 +158,7 @@ impl<'a> ObjectReader<'a> {
         self.need(key, Self::name)
     }
 
+    #[inline(never)]
     fn words(&mut self, key: &str) -> Text {
         self.need(key, Self::text)
     }
@@ -154,13 +167,8 @@ impl<'a> ObjectReader<'a> {
         self.take(key).unwrap_or(Json::NULL).into()
     }
 
-    fn part<T>(&mut self, key: &str, read: fn(&mut ObjectReader<'a>) -> T) -> T {
-        let value = self.take(key).unwrap_or(Json::NULL);
-        self.nested(key, value, read)
-    }
-
     fn items(&mut self) -> Vec<Arc<Item>> {
-        self.need("items", Self::list).iter().map(|item| self.nested("items", *item, read_item)).gather()
+        self.need("items", |object, key| object.objects(key, read_item))
     }
 
     fn usage(&mut self) -> Usage {
@@ -202,9 +210,9 @@ fn read_item(o: &mut ObjectReader<'_>) -> Arc<Item> {
     Arc::new(Item {
         kind: o.one_of("type", ItemKind::Note),
         text: o.words("text"),
-        parts: o.list("parts").map(|parts| Part::read_all(o, "parts", parts)),
         call_id: o.text("callId"),
         name: o.text("name"),
+        parts: o.objects("parts", Part::read),
         failed: o.flag("failed"),
         opaque: o
             .object("opaque", |o| Box::new(Opaque { provider: o.words("provider"), value: o.json("value") })),
@@ -262,10 +270,6 @@ fn read_profile(o: &mut ObjectReader<'_>) -> Profile {
         reasoning_effort: o.text("reasoningEffort"),
         service_tier: o.text("serviceTier"),
         instructions: o.words("instructions"),
-        tools: o
-            .need("tools", ObjectReader::list)
-            .into_iter()
-            .map(|tool| o.nested("tools", tool, read_tool))
-            .gather(),
+        tools: o.require("tools").objects("tools", read_tool).unwrap_or_default(),
     }
 }

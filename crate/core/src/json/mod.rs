@@ -4,6 +4,7 @@
 //! time, and text stays escaped from the socket to the next request. `serde_json` would add a sixth to the
 //! download for this, and take 1.7 times as long per delta; tests hold these modules to its behaviour.
 
+mod cursor;
 pub(crate) mod pick;
 mod reader;
 mod scan;
@@ -68,7 +69,7 @@ impl<'a> Json<'a> {
     pub const NULL: Json<'static> = Json("null");
 
     pub fn parse(text: &'a str) -> Result<Json<'a>, JsonError> {
-        scan::walk(text, MAX_INPUT_DEPTH, 0, &mut |_, _, _| {}).map(|()| Json(text.trim_ascii()))
+        scan::walk(text, MAX_INPUT_DEPTH, &mut |_, _| {}).map(|()| Json(text.trim_ascii()))
     }
 
     /// Takes text that a scanner has found to be one value, with no space around it.
@@ -170,7 +171,7 @@ impl<'a> Json<'a> {
     pub fn elements(self) -> Vec<Json<'a>> {
         let mut elements = Vec::new();
         if self.is_array() {
-            let _ = walk_stored(self.0, 1, &mut |_, _, value| elements.push(value));
+            let _ = walk_stored(self.0, &mut |_, value| elements.push(value));
         }
         elements
     }
@@ -179,19 +180,15 @@ impl<'a> Json<'a> {
     pub fn fields(self) -> Fields<'a> {
         let mut fields = Vec::with_capacity(8);
         if self.is_object() {
-            let _ = walk_stored(self.0, 1, &mut |_, key, value| fields.push((key, value)));
+            let _ = walk_stored(self.0, &mut |key, value| fields.push((key, value)));
         }
         Fields(fields)
     }
 }
 
-/// Checks stored JSON, and visits its members down to `depth`.
-pub(crate) fn walk_stored<'a>(
-    text: &'a str,
-    depth: usize,
-    visit: scan::Visit<'a, '_>,
-) -> Result<(), JsonError> {
-    scan::walk(text, MAX_STORED_DEPTH, depth, visit)
+/// Checks stored JSON, and visits its members.
+pub(crate) fn walk_stored<'a>(text: &'a str, visit: scan::Visit<'a, '_>) -> Result<(), JsonError> {
+    scan::walk(text, MAX_STORED_DEPTH, visit)
 }
 
 /// The keys and values of one object, in order.

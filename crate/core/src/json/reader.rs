@@ -6,133 +6,144 @@
 
 use std::borrow::Cow;
 
-use crate::json::{Fields, Json, JsonValue};
+use super::cursor::Cursor;
+use super::scan::{FAILED, skip_space};
+use crate::json::{Json, JsonValue};
 use crate::name::Name;
-use crate::strings::{join, same_bytes, separated, whole_number};
+use crate::strings::{join, same_bytes, separated};
 use crate::text::Text;
 use crate::words::Named;
 
-#[derive(Default)]
 pub(crate) struct ObjectReader<'a> {
-    /// A field that has been taken is left as `null`.
-    fields: Vec<(Json<'a>, Json<'a>)>,
-    /// Every field before this one is `null`, so reading them in order needs no search.
-    first: usize,
-    problem: Option<String>,
+    cursor: Cursor<'a>,
+    problem: Option<Name>,
 }
 
 impl<'a> ObjectReader<'a> {
-    pub fn new(fields: Fields<'a>) -> ObjectReader<'a> {
-        ObjectReader { fields: fields.0, first: 0, problem: None }
+    /// `text` need not have been checked: [`Self::is_whole`] tells afterwards if it was an object.
+    pub fn new(text: &'a str) -> ObjectReader<'a> {
+        ObjectReader { cursor: Cursor::new(text, 0), problem: None }
     }
 
     pub fn parse(text: &'a str) -> Result<ObjectReader<'a>, String> {
         match Json::parse(text) {
-            Ok(json) if json.is_object() => Ok(ObjectReader::new(json.fields())),
+            Ok(json) if json.is_object() => Ok(ObjectReader::new(json.source())),
             Ok(_) => Err("expected a JSON object".into()),
             Err(error) => Err(error.as_str().into()),
         }
     }
 
-    /// Adds a field, for a caller that is scanning the object.
+    /// Whether all of the text has been read as one object, with no problem.
     #[inline(always)]
-    pub fn add(&mut self, key: Json<'a>, value: Json<'a>) {
-        self.fields.push((key, value));
+    pub fn is_whole(&mut self) -> bool {
+        self.reject_rest();
+        self.problem.is_none() && self.cursor.end() == self.cursor.text.len()
     }
 
-    /// The first problem, counting any field that nobody took. The reader is then empty again.
+    /// The first problem, counting any field that nobody took.
     pub fn finish(&mut self) -> Result<(), String> {
-        if let Some((key, _)) = self.fields[self.first..].iter().find(|(_, value)| !value.is_null()) {
-            self.reject_unknown(*key);
-        }
+        self.reject_rest();
         self.finish_ignoring_rest()
     }
 
     pub fn finish_ignoring_rest(&mut self) -> Result<(), String> {
-        self.fields.clear();
-        self.first = 0;
         self.problem.take().map_or(Ok(()), |problem| Err(join(&["`", &problem])))
     }
 
+    #[inline(always)]
+    fn reject_rest(&mut self) {
+        if !self.cursor.is_spent() {
+            self.reject_unknown();
+        }
+    }
+
     /// A misspelt field explains a missing one better than the reverse.
-    #[cold]
-    fn reject_unknown(&mut self, key: Json<'_>) {
-        let (and, other) = self.problem.as_ref().map_or(("", ""), |problem| (", and `", problem));
-        self.problem = Some(join(&[key.word(), "` is unknown", and, other]));
+    #[inline(never)]
+    fn reject_unknown(&mut self) {
+        if let Some((key, _)) = self.take_rest().iter().find(|(_, value)| !value.is_null()) {
+            let (and, other) = self.problem.as_ref().map_or(("", ""), |problem| (", and `", problem));
+            self.problem = Some(join(&[key.word(), "` is unknown", and, other]).into());
+        }
     }
 
     /// Notes that `key` is wrong, as in "`key` must be a string".
     #[cold]
     pub fn reject(&mut self, key: &str, why: &str) {
-        self.problem.get_or_insert_with(|| join(&[key, "` ", why]));
+        self.note(&[key, "` ", why]);
+    }
+
+    #[cold]
+    fn note(&mut self, problem: &[&str]) {
+        self.problem.get_or_insert_with(|| join(problem).into());
     }
 
     /// Notes that `key` is missing unless it is there to take.
     pub fn require(&mut self, key: &str) -> &mut Self {
-        if self.find(key).is_none() {
-            self.reject(key, "is required");
+        if self.cursor.find(key).is_none() {
+            self.reject_missing(key);
         }
         self
     }
 
+    #[cold]
+    fn reject_missing(&mut self, key: &str) {
+        self.reject(key, "is required");
+    }
+
     /// A field that must be there.
+    #[inline(always)]
     pub fn need<T: Default>(&mut self, key: &str, get: fn(&mut Self, &str) -> Option<T>) -> T {
-        get(self, key).unwrap_or_else(|| {
-            self.reject(key, "is required");
-            T::default()
-        })
+        match get(self, key) {
+            Some(value) => value,
+            None => {
+                self.reject_missing(key);
+                T::default()
+            }
+        }
     }
 
     /// A word that must be there. `placeholder` stands in until the problem is reported.
     pub fn one_of<T: Named>(&mut self, key: &str, placeholder: T) -> T {
-        self.require(key).word(key).unwrap_or(placeholder)
+        self.word(key).unwrap_or_else(|| {
+            self.reject_missing(key);
+            placeholder
+        })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn take(&mut self, key: &str) -> Option<Json<'a>> {
-        self.find(key).map(|value| std::mem::replace(value, Json::NULL))
+        self.take_if(key, [0; 2], "").map(|(value, _)| value)
     }
 
-    /// Keys are compared as they are written: no known one has an escape.
+    /// Takes a field that starts with one of the two bytes, or else is `otherwise`, if that says anything.
     #[inline(never)]
-    fn find(&mut self, key: &str) -> Option<&mut Json<'a>> {
-        for (at, (name, value)) in self.fields.iter_mut().enumerate().skip(self.first) {
-            if value.is_null() {
-                self.first += usize::from(self.first == at);
-            } else if let [_, name @ .., _] = name.source().as_bytes()
-                && same_bytes(name, key.as_bytes())
-            {
-                return Some(value);
-            }
-        }
-        None
-    }
-
-    /// Takes a field that starts with one of the two bytes.
-    #[inline(never)]
-    fn take_if(&mut self, key: &str, [one, other]: [u8; 2], otherwise: &str) -> Option<Json<'a>> {
-        let value = self.take(key)?;
-        if value.first() != one && value.first() != other {
+    fn take_if(&mut self, key: &str, [one, other]: [u8; 2], otherwise: &str) -> Option<(Json<'a>, bool)> {
+        let start = self.cursor.find(key)?.get();
+        let taken = self.cursor.take(start);
+        if taken.0.first() != one && taken.0.first() != other && !otherwise.is_empty() {
             self.reject(key, otherwise);
             return None;
         }
-        Some(value)
+        Some(taken)
     }
 
-    fn take_string(&mut self, key: &str) -> Option<Json<'a>> {
+    #[inline(always)]
+    fn take_string(&mut self, key: &str) -> Option<(Json<'a>, bool)> {
         self.take_if(key, [b'"'; 2], "must be a string")
     }
 
     pub fn string(&mut self, key: &str) -> Option<Cow<'a, str>> {
-        self.take_string(key)?.string()
+        self.take_string(key)?.0.string()
     }
 
     pub fn name(&mut self, key: &str) -> Option<Name> {
         self.string(key).map(|name| Name::from(&*name))
     }
 
+    #[inline(never)]
     pub fn text(&mut self, key: &str) -> Option<Text> {
-        self.take_string(key).map(|literal| Text::from_literal(literal.source()))
+        let (literal, has_codes) = self.take_string(key)?;
+        Some(Text::from_literal(literal.source(), has_codes))
     }
 
     pub fn value(&mut self, key: &str) -> Option<JsonValue> {
@@ -140,7 +151,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn bool(&mut self, key: &str) -> Option<bool> {
-        self.take_if(key, *b"tf", "must be true or false")?.bool()
+        self.take_if(key, *b"tf", "must be true or false")?.0.bool()
     }
 
     pub fn flag(&mut self, key: &str) -> bool {
@@ -154,18 +165,29 @@ impl<'a> ObjectReader<'a> {
 
     /// Takes `key` only if it is `true`.
     pub fn take_true(&mut self, key: &str) -> bool {
-        self.find(key).is_some_and(|value| value.bool() == Some(true)) && self.flag(key)
+        self.cursor.find(key).is_some_and(|start| self.cursor.byte(start.get()) == b't') && self.flag(key)
     }
 
+    #[inline(never)]
     pub fn count(&mut self, key: &str) -> Option<u64> {
-        let value = self.take(key)?;
-        whole_number(value.source()).or_else(|| self.unusual_count(key, value))
+        let start = self.cursor.find(key)?.get();
+        let (mut end, mut count) = (start, 0_u64);
+        while let digit @ b'0'..=b'9' = self.cursor.byte(end) {
+            count = count.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+            end += 1;
+        }
+        let most_digits = if self.cursor.byte(start) == b'0' { 1 } else { 19 };
+        if end == start || end > start + most_digits || matches!(self.cursor.byte(end), b'.' | b'e' | b'E') {
+            return self.unusual_count(key);
+        }
+        self.cursor.pass(end);
+        Some(count)
     }
 
     /// Such as `1e3` or `2.0`.
     #[cold]
-    fn unusual_count(&mut self, key: &str, value: Json<'_>) -> Option<u64> {
-        let whole = value.number().filter(|number| *number >= 0.0 && *number == number.floor());
+    fn unusual_count(&mut self, key: &str) -> Option<u64> {
+        let whole = self.take(key)?.number().filter(|number| *number >= 0.0 && *number == number.floor());
         if whole.is_none() {
             self.reject(key, "must be a whole number, 0 or more");
         }
@@ -191,7 +213,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn list(&mut self, key: &str) -> Option<Vec<Json<'a>>> {
-        self.take_if(key, [b'['; 2], "must be a list").map(Json::elements)
+        self.take_if(key, [b'['; 2], "must be a list").map(|(list, _)| list.elements())
     }
 
     pub fn names(&mut self, key: &str) -> Option<Vec<Name>> {
@@ -205,35 +227,83 @@ impl<'a> ObjectReader<'a> {
         Some(names)
     }
 
-    /// Reads the object under `key`, whose problems become this one's.
+    /// Reads the object under `key`, if there is one. Its problems become this one's.
     pub fn object<T>(&mut self, key: &str, read: impl FnOnce(&mut ObjectReader<'a>) -> T) -> Option<T> {
-        let value = self.take(key)?;
-        Some(self.nested(key, value, read))
+        self.cursor.find(key)?;
+        Some(self.part(key, read))
     }
 
+    /// Like `object`, for one that must be there.
+    pub fn part<T>(&mut self, key: &str, read: impl FnOnce(&mut ObjectReader<'a>) -> T) -> T {
+        let start = self.cursor.find(key).map_or(FAILED, usize::from);
+        let mut inner = self.enter(key, self.cursor.text, start);
+        let result = read(&mut inner);
+        let end = self.leave(key, &mut inner);
+        if start != FAILED {
+            self.cursor.pass(end);
+        }
+        result
+    }
+
+    /// Reads each object of the list under `key`.
+    pub fn objects<T>(&mut self, key: &str, read: fn(&mut ObjectReader<'a>) -> T) -> Option<Vec<T>> {
+        let mut all = Vec::new();
+        self.each(key, &mut |object| all.push(read(object))).then_some(all)
+    }
+
+    /// Like `objects`, but only says whether there is such a list.
+    #[inline(never)]
+    pub fn each(&mut self, key: &str, read: &mut dyn FnMut(&mut ObjectReader<'a>)) -> bool {
+        let Some(start) = self.cursor.find(key) else { return false };
+        let (text, mut at) = (self.cursor.text, start.get());
+        if self.cursor.byte(at) != b'[' {
+            return self.list(key).is_some();
+        }
+        at = skip_space(text.as_bytes(), at + 1);
+        let mut has_more = self.cursor.byte(at) != b']';
+        while has_more {
+            let mut inner = self.enter(key, text, at);
+            read(&mut inner);
+            at = skip_space(text.as_bytes(), self.leave(key, &mut inner));
+            has_more = self.cursor.byte(at) == b',';
+            if has_more {
+                at = skip_space(text.as_bytes(), at + 1);
+            }
+        }
+        self.cursor.pass(if self.cursor.byte(at) == b']' { at + 1 } else { FAILED });
+        true
+    }
+
+    /// Reads an object that has been taken.
     pub fn nested<T>(
         &mut self,
         key: &str,
         value: Json<'a>,
         read: impl FnOnce(&mut ObjectReader<'a>) -> T,
     ) -> T {
-        let mut inner = self.enter(key, value);
+        let mut inner = self.enter(key, value.source(), 0);
         let result = read(&mut inner);
         self.leave(key, &mut inner);
         result
     }
 
-    fn enter(&mut self, key: &str, value: Json<'a>) -> ObjectReader<'a> {
-        if !value.is_object() {
+    #[inline(never)]
+    fn enter(&mut self, key: &str, text: &'a str, at: usize) -> ObjectReader<'a> {
+        let cursor = Cursor::new(text, at);
+        if cursor.end() > FAILED {
             self.reject(key, "must be an object");
         }
-        ObjectReader::new(value.fields())
+        ObjectReader { cursor, problem: None }
     }
 
-    fn leave(&mut self, key: &str, inner: &mut ObjectReader<'a>) {
-        if let Err(problem) = inner.finish() {
-            self.problem.get_or_insert_with(|| join(&[key, ".", &problem[1..]]));
+    /// Says where `inner` ends.
+    #[inline(never)]
+    fn leave(&mut self, key: &str, inner: &mut ObjectReader<'a>) -> usize {
+        inner.reject_rest();
+        if let Some(problem) = &inner.problem {
+            self.note(&[key, ".", problem]);
         }
+        inner.cursor.end()
     }
 
     /// Reads each value of an object that maps names to things.
@@ -254,7 +324,6 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn take_rest(&mut self) -> Vec<(Json<'a>, Json<'a>)> {
-        self.first = 0;
-        std::mem::take(&mut self.fields)
+        std::mem::take(self.cursor.rest())
     }
 }

@@ -3,13 +3,13 @@
 use wide::u8x16;
 
 use super::pick::{Place, Table};
-use super::{Json, JsonError};
+use super::{Json, JsonError, MAX_STORED_DEPTH};
 
-/// Is told a member's depth (from 1), its key (`null` in an array) and its value, once that has ended.
-pub type Visit<'a, 'v> = &'v mut dyn FnMut(usize, Json<'a>, Json<'a>);
+/// Is told each of the outermost members: its key (`null` in an array) and its value.
+pub type Visit<'a, 'v> = &'v mut dyn FnMut(Json<'a>, Json<'a>);
 
 /// A position past any text. There is no byte there, so every step after a failure fails too.
-const FAILED: usize = usize::MAX / 2;
+pub const FAILED: usize = usize::MAX / 2;
 
 /// Each method takes a position in `text`, and gives the one after what it has read. Slices would be
 /// neater, but wasm returns them through memory.
@@ -20,22 +20,39 @@ pub struct Scan<'a, 'p> {
     values: &'p mut [Json<'a>],
     depth: usize,
     max_depth: usize,
-    visit_depth: usize,
     visit: Option<Visit<'a, 'p>>,
     /// Where the last `\u` escape is, or 0.
     pub last_code: usize,
     failed_at: usize,
 }
 
-/// Checks that `text` is JSON, and visits its members down to `visit_depth`.
-pub fn walk<'a>(
-    text: &'a str,
-    max_depth: usize,
-    visit_depth: usize,
-    visit: Visit<'a, '_>,
-) -> Result<(), JsonError> {
-    let mut scan =
-        Scan { visit_depth, visit: Some(visit), ..Scan::new(text, max_depth, Table::EMPTY, &mut []) };
+/// Where the value at `at` ends, and whether it has a `\u` escape.
+#[inline(always)]
+pub fn value_end(text: &str, at: usize) -> (usize, bool) {
+    #[inline(never)]
+    fn scan(text: &str, at: usize) -> (usize, bool) {
+        let mut scan = Scan::new(text, MAX_STORED_DEPTH, Table::EMPTY, &mut []);
+        (scan.value(text.as_bytes(), at, Place::TOP), scan.last_code > 0)
+    }
+    let bytes = text.as_bytes();
+    if byte(bytes, at) == b'"' {
+        let last = skip_blocks(bytes, at + 1);
+        if byte(bytes, last) == b'"' {
+            return (last + 1, false);
+        }
+    }
+    scan(text, at)
+}
+
+/// Visits the fields of an object from its `{` or from a `,`, and says where it ends.
+pub fn fields_end<'a>(text: &'a str, at: usize, visit: Visit<'a, '_>) -> usize {
+    let mut scan = Scan { visit: Some(visit), ..Scan::new(text, MAX_STORED_DEPTH, Table::EMPTY, &mut []) };
+    scan.members(at, b'}', Place::TOP)
+}
+
+/// Checks that `text` is JSON, and visits its members.
+pub fn walk<'a>(text: &'a str, max_depth: usize, visit: Visit<'a, '_>) -> Result<(), JsonError> {
+    let mut scan = Scan { visit: Some(visit), ..Scan::new(text, max_depth, Table::EMPTY, &mut []) };
     match scan.whole() {
         true => Ok(()),
         false if scan.depth > max_depth => Err(JsonError::TooDeep),
@@ -47,8 +64,7 @@ pub fn walk<'a>(
 impl<'a, 'p> Scan<'a, 'p> {
     #[inline(always)]
     pub fn new(text: &'a str, max_depth: usize, table: &'p Table, values: &'p mut [Json<'a>]) -> Self {
-        let (depth, visit_depth, visit) = (0, 0, None);
-        Scan { text, table, values, depth, max_depth, visit_depth, visit, last_code: 0, failed_at: FAILED }
+        Scan { text, table, values, depth: 0, max_depth, visit: None, last_code: 0, failed_at: FAILED }
     }
 
     /// Whether the text is one value.
@@ -100,7 +116,7 @@ impl<'a, 'p> Scan<'a, 'p> {
             }
             let end = self.value(bytes, at, under);
             let path = self.table.path_ending_at(under).filter(|_| closing == b'}');
-            if path.is_some() || self.depth <= self.visit_depth {
+            if path.is_some() || (self.depth == 1 && self.visit.is_some()) {
                 if end == FAILED {
                     return FAILED;
                 }
@@ -109,7 +125,9 @@ impl<'a, 'p> Scan<'a, 'p> {
                     self.values[path] = value;
                 } else {
                     let key = if closing == b'}' { self.between(key_start, key_end) } else { Json::NULL };
-                    self.visit.as_mut().map(|visit| visit(self.depth, key, value));
+                    if let Some(visit) = &mut self.visit {
+                        visit(key, value);
+                    }
                 }
             }
             at = skip_space(bytes, end);
@@ -206,12 +224,12 @@ impl<'a, 'p> Scan<'a, 'p> {
 
 /// 0 past the end. JSON allows that byte nowhere, so the end needs no check of its own.
 #[inline(always)]
-fn byte(bytes: &[u8], at: usize) -> u8 {
+pub fn byte(bytes: &[u8], at: usize) -> u8 {
     if at < bytes.len() { bytes[at] } else { 0 }
 }
 
 #[inline(always)]
-fn skip_space(bytes: &[u8], at: usize) -> usize {
+pub fn skip_space(bytes: &[u8], at: usize) -> usize {
     #[inline(never)]
     fn skip(bytes: &[u8], mut at: usize) -> usize {
         while matches!(byte(bytes, at), b' ' | b'\t' | b'\r' | b'\n') {

@@ -1,8 +1,9 @@
-//! How events change the session, its tree and its mail. Those within a turn are in `fold_turn`.
+//! How events change the session, its tree and its mail. Those within a turn are in `fold_turn`
+//! and `fold_step`.
 
 use std::sync::Arc;
 
-use super::agent::{Agent, Task, Turn};
+use super::agent::{Agent, Attempt, Task, Turn};
 use super::{Letter, ROOT, State};
 use crate::error::Error;
 use crate::event::{Event, EventKind, Mail, MailKind, Purpose, Spawn};
@@ -27,7 +28,30 @@ impl State {
     /// Like `apply`, for an existing agent whose place the caller knows.
     pub fn apply_to(&mut self, index: usize, event: &Event) -> Result<(), Misfit> {
         let before = std::mem::replace(&mut self.seq, event.seq);
-        self.change(index, event).inspect_err(|_| self.seq = before)?;
+        // These four are most of any session. Apart, they are all that a host has to optimise.
+        let changed = match &event.kind {
+            EventKind::RequestStarted { profile, estimate, digest_bytes } => self.start_request(
+                index,
+                *profile,
+                Attempt { estimate: *estimate, digest_bytes: *digest_bytes },
+            ),
+            EventKind::RequestFinished { usage, estimated, items, error } => {
+                self.finish_request(index, usage, *estimated, error.is_none().then_some(items))
+            }
+            EventKind::ToolStarted { call, .. } => self.agents[index].start_call(*call),
+            EventKind::ToolFinished { call, item, .. } => self.finish_call(index, *call, item),
+            _ => self.change_with_status(index, event),
+        };
+        match changed {
+            Ok(()) => self.retally(index),
+            Err(_) => self.seq = before,
+        }
+        changed
+    }
+
+    #[inline(never)]
+    fn change_with_status(&mut self, index: usize, event: &Event) -> Result<(), Misfit> {
+        self.change(index, event)?;
         let agent = &mut self.agents[index];
         if let Some(status) =
             agent.status.after(&event.kind, agent.task.last_message.as_ref(), &agent.last_result)
@@ -37,7 +61,6 @@ impl State {
         if let EventKind::TaskFinished { error, .. } = &event.kind {
             self.finish_task(index, error.as_ref());
         }
-        self.retally(index);
         Ok(())
     }
 
@@ -49,7 +72,7 @@ impl State {
             }
             EventKind::SessionStarted { id, seed } => {
                 agent.id = id.clone();
-                self.by_target.insert(id.clone(), ROOT);
+                self.by_target.insert(id, ROOT);
                 self.seed = *seed;
             }
             EventKind::LimitsSet { limits } => {
@@ -140,11 +163,11 @@ impl State {
         agent.from_code = spawn.from_code;
         agent.transcript = above.transcript.fork(spawn.fork_turns);
         self.agents.push(agent);
-        self.by_target.insert(path.clone(), index);
-        self.by_target.insert(spawn.id.clone(), index);
-        self.by_nickname.insert(spawn.nickname.clone(), index);
+        self.by_target.insert(path, index);
+        self.by_target.insert(&spawn.id, index);
+        self.by_nickname.insert(&spawn.nickname, index);
         if let Some(key) = &spawn.key {
-            self.by_key.insert(key.clone(), index);
+            self.by_key.insert(key, index);
         }
         Ok(index)
     }
@@ -161,7 +184,7 @@ impl State {
         self.bytes += mail.item.bytes();
         self.agents[index].mailbox.push(self.seq, Letter::Mail(mail.clone()));
         if let Some(id) = &mail.client_user_message_id {
-            self.by_client_message_id.insert(id.clone(), index);
+            self.by_client_message_id.insert(id, index);
         }
         if mail.kind != MailKind::Message {
             self.open_task(index, Some(mail));
@@ -171,7 +194,7 @@ impl State {
             run.spawns += u64::from(mail.kind == MailKind::Task);
             if let Some(id) = &mail.run_id {
                 run.id.get_or_insert_with(|| id.clone());
-                self.run_by_id.insert(id.clone(), last);
+                self.run_by_id.insert(id, last);
             }
         }
     }

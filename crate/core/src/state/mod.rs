@@ -4,6 +4,7 @@
 
 mod agent;
 mod fold;
+mod fold_step;
 mod fold_turn;
 mod mailbox;
 mod moment;
@@ -11,15 +12,13 @@ mod transcript;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap as HashMap;
-
 pub(crate) use agent::{Agent, Attempt, Stage, Turn};
 pub(crate) use mailbox::Letter;
 pub use moment::{Changes, Moment};
 pub(crate) use transcript::{OUTPUT_NOTE, Transcript};
 
 use crate::config::Limits;
-use crate::name::Name;
+use crate::lookup::Index;
 use crate::profile::Profile;
 use crate::text::Text;
 use crate::view::{Approval, RunInfo};
@@ -42,11 +41,11 @@ pub(crate) struct State {
     pub tools_approved_for_session: Vec<Text>,
 
     /// Agents by path and by id.
-    pub by_target: HashMap<Name, usize>,
-    pub by_nickname: HashMap<Name, usize>,
-    pub by_key: HashMap<Name, usize>,
-    pub by_client_message_id: HashMap<Name, usize>,
-    pub run_by_id: HashMap<Name, usize>,
+    pub by_target: Index,
+    pub by_nickname: Index,
+    pub by_key: Index,
+    pub by_client_message_id: Index,
+    pub run_by_id: Index,
 
     pub slots_held: u64,
     /// The estimated input of every request that is under way.
@@ -65,8 +64,8 @@ pub(crate) struct PendingApproval {
 impl Default for State {
     fn default() -> State {
         let root = Agent::new(ROOT_PATH.into(), Arc::default());
-        let mut by_target = HashMap::default();
-        by_target.insert(root.path.clone(), ROOT);
+        let mut by_target = Index::default();
+        by_target.insert(&root.path, ROOT);
         State {
             seq: 0,
             seed: 0,
@@ -77,10 +76,10 @@ impl Default for State {
             approvals: Vec::new(),
             tools_approved_for_session: Vec::new(),
             by_target,
-            by_nickname: HashMap::default(),
-            by_key: HashMap::default(),
-            by_client_message_id: HashMap::default(),
-            run_by_id: HashMap::default(),
+            by_nickname: Index::default(),
+            by_key: Index::default(),
+            by_client_message_id: Index::default(),
+            run_by_id: Index::default(),
             slots_held: 0,
             tokens_in_flight: 0,
             bytes: 0,
@@ -92,7 +91,7 @@ impl Default for State {
 
 impl State {
     pub fn find(&self, target: &str) -> Option<usize> {
-        self.by_target.get(target).copied()
+        self.by_target.get(target)
     }
 
     pub fn open_run(&self) -> Option<&RunInfo> {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::lookup::{Lookup, hash, token};
 use super::{chat, join, messages, responses};
 use crate::json::pick::is_object;
 use crate::json::{quote, unescape, write_json};
+use crate::lookup::{Lookup, hash, token};
 use crate::{Api, Item, ItemKind, Part, Profile, Text};
 
 /// Everything that a request's JSON is made of. Cheap to clone, and written only when it is sent.

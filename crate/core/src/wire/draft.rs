@@ -1,9 +1,9 @@
 //! A response while it is being read, in terms that all formats share.
 
 use super::arguments::{self, Seams};
-use super::lookup::{Lookup, hash, token};
 use super::{DeltaKind, Failure, FailureKind, Finish, Response, body, join, mentions};
 use crate::json::{Json, Unescaper};
+use crate::lookup::{Lookup, hash, token};
 use crate::{Item, ItemKind, JsonValue, Opaque, Text, Usage};
 
 pub type OnDelta<'f> = &'f mut dyn FnMut(DeltaKind, &str);

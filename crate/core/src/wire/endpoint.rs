@@ -1,7 +1,7 @@
 //! Where requests go, from a base URL as people paste it.
 
-use super::lookup::{hash, token};
 use super::{join, mentions, split_before};
+use crate::lookup::{hash, token};
 use crate::strings::has;
 use crate::{Api, Text};
 

@@ -33,7 +33,6 @@ mod chat;
 mod draft;
 mod endpoint;
 mod failure;
-mod lookup;
 mod messages;
 mod reader;
 mod responses;

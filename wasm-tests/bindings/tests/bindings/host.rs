@@ -56,16 +56,16 @@ pub fn parse(json: &str) -> Value {
 /// Opens a session with a model and `options`. All tests share one instance, so this replaces the last one's.
 pub fn open(mut options: Value, stored: f64) -> Value {
     eval(include_str!("host.js"));
-    module::command(0, "close", "/root", b"{}");
+    module::command(0, "close", "/root", "{}");
     options["model"] = json!({ "api": "chat", "name": "m", "baseUrl": "/v1", "apiKey": "key" });
     module::observe(false);
-    let outcome = parse(&module::open(options.to_string().as_bytes(), stored, 1, 2));
+    let outcome = parse(&module::open(&options.to_string(), stored, 1, 2));
     heard();
     outcome
 }
 
 pub fn command(id: u32, verb: &str, input: Value) -> Heard {
-    module::command(id, verb, "/root", input.to_string().as_bytes());
+    module::command(id, verb, "/root", &input.to_string());
     heard()
 }
 

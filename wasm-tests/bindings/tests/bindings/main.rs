@@ -175,7 +175,7 @@ fn a_fetch_waits_for_its_append_whose_lines_can_be_loaded_again() {
     let lines: Vec<String> = serde_json::from_value(heard.one("append")["lines"].clone()).unwrap();
     signal(heard.id("append"), DONE, "").one("fetch");
 
-    assert_eq!(parse(&module::load(lines.join("\n").as_bytes())), json!({ "ok": null }));
+    assert_eq!(parse(&module::load(&lines.join("\n"))), json!({ "ok": null }));
     open(json!({}), lines.len() as f64);
     assert_eq!(command(8, "resume", json!({})).one("append")["stored"], lines.len());
 }
