@@ -3,13 +3,19 @@
 use crate::name::Name;
 use crate::strings::same_bytes;
 
+const FNV_START: u64 = 0xCBF2_9CE4_8422_2325;
+
 /// FNV-1a. Its values end up in journals, so it must not change.
 pub fn hash(seed: u64, text: &str) -> u64 {
-    hash_from(0xCBF2_9CE4_8422_2325 ^ seed.wrapping_mul(0x9E37_79B9_7F4A_7C15), text)
+    hash_from(FNV_START ^ seed.wrapping_mul(0x9E37_79B9_7F4A_7C15), text.as_bytes())
 }
 
-pub fn hash_from(start: u64, text: &str) -> u64 {
-    text.as_bytes().iter().fold(start, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01B3))
+#[inline(always)]
+pub fn hash_from(mut hash: u64, bytes: &[u8]) -> u64 {
+    for byte in bytes {
+        hash = (hash ^ u64::from(*byte)).wrapping_mul(0x0100_0000_01B3);
+    }
+    hash
 }
 
 /// Nine letters or digits: the one form of call id that every provider takes.
@@ -76,14 +82,18 @@ pub struct Index {
 }
 
 impl Index {
-    #[inline(never)]
     pub fn get(&self, name: &str) -> Option<usize> {
+        self.get_bytes(name.as_bytes())
+    }
+
+    #[inline(never)]
+    pub fn get_bytes(&self, name: &[u8]) -> Option<usize> {
         self.entry(name).ok().map(|entry| self.entries[entry].1)
     }
 
     #[inline(never)]
     pub fn insert(&mut self, name: &Name, place: usize) {
-        match self.entry(name) {
+        match self.entry(name.as_bytes()) {
             Ok(entry) => self.entries[entry].1 = place,
             Err(free_key) => {
                 self.entries.push((name.clone(), place));
@@ -94,11 +104,11 @@ impl Index {
 
     /// A name whose hash is another's takes the next key.
     #[inline(always)]
-    fn entry(&self, name: &str) -> Result<usize, u64> {
-        let mut key = hash(0, name);
+    fn entry(&self, name: &[u8]) -> Result<usize, u64> {
+        let mut key = hash_from(FNV_START, name);
         loop {
             let entry = self.numbers.get(key).checked_sub(1).ok_or(key)?;
-            if same_bytes(self.entries[entry].0.as_bytes(), name.as_bytes()) {
+            if same_bytes(self.entries[entry].0.as_bytes(), name) {
                 return Ok(entry);
             }
             key = key.wrapping_add(1);

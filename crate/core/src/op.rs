@@ -265,9 +265,7 @@ impl Op {
             },
             Some("interrupt") => Op::Interrupt,
             Some("review") => Op::Review { text: op.text("text") },
-            Some("thread_rollback") => {
-                Op::ThreadRollback { num_turns: op.need("numTurns", ObjectReader::count) }
-            }
+            Some("thread_rollback") => Op::ThreadRollback { num_turns: op.amount("numTurns") },
             Some("shutdown") => Op::Shutdown,
             Some(_) => Op::Compact,
             None => {

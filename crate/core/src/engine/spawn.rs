@@ -79,7 +79,7 @@ impl Engine {
         self.admit_spawn(parent, order.from_code)?;
 
         // Drawn from the path, so that a restored session makes the same choices.
-        let mut random = fastrand::Rng::with_seed(hash_from(self.state().seed, &path));
+        let mut random = fastrand::Rng::with_seed(hash_from(self.state().seed, path.as_bytes()));
         let nickname = self.draw_nickname(&role_name, &mut random);
         let id = loop {
             let id = format!("agent_{:08x}", random.u64(..) >> 32);

@@ -22,26 +22,37 @@ pub(super) type Read = (Arc<Event>, Option<usize>);
 #[inline(always)]
 pub(super) fn read_event(object: &mut ObjectReader<'_>, state: &State) -> Option<Read> {
     let (seq, line, time) = (object.index("seq"), object.index("line"), object.amount("time"));
-    let path = object.take("agent").unwrap_or(Json::NULL);
-    let index = state.find(path.word());
-    let agent = index.map_or_else(|| new_agent(object, path), |index| state.agents[index].path.clone());
-    let name = object.take("type").unwrap_or(Json::NULL).word();
-    let Some((_, read_kind)) = KINDS.iter().find(|(known, _)| same_bytes(known.as_bytes(), name.as_bytes()))
-    else {
-        object.reject("type", "is not an event that this release knows");
-        object.take_rest();
-        return None;
+    let path = object.take_word("agent");
+    let index = state.by_target.get_bytes(path.unwrap_or_default());
+    let agent = match index {
+        Some(index) => state.agents[index].path.clone(),
+        None => new_agent(object, path.is_some()),
     };
-    Some((Arc::new(Event { seq, line, time, agent, kind: read_kind(object) }), index))
+    let name = object.take_word("type").unwrap_or_default();
+    for (known, read_kind) in KINDS {
+        if same_bytes(known.as_bytes(), name) {
+            return Some((Arc::new(Event { seq, line, time, agent, kind: read_kind(object) }), index));
+        }
+    }
+    reject_type(object);
+    None
 }
 
 #[cold]
-fn new_agent(object: &mut ObjectReader<'_>, path: Json<'_>) -> Name {
-    let path = path.string();
+#[inline(never)]
+fn new_agent(object: &mut ObjectReader<'_>, was_taken: bool) -> Name {
+    let path = was_taken.then(|| object.last_taken().string()).flatten();
     if path.is_none() {
         object.reject("agent", "must be a string");
     }
     Name::from(&*path.unwrap_or_default())
+}
+
+#[cold]
+#[inline(never)]
+fn reject_type(object: &mut ObjectReader<'_>) {
+    object.reject("type", "is not an event that this release knows");
+    object.take_rest();
 }
 
 type ReadKind = fn(&mut ObjectReader<'_>) -> EventKind;
@@ -145,11 +156,6 @@ const KINDS: &[(&str, ReadKind)] = &[
 
 /// Getters for the fields that an event must have.
 impl ObjectReader<'_> {
-    #[inline(never)]
-    fn amount(&mut self, key: &str) -> u64 {
-        self.need(key, Self::count)
-    }
-
     fn index(&mut self, key: &str) -> u32 {
         self.amount(key).try_into().unwrap_or(u32::MAX - 1)
     }

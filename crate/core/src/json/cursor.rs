@@ -6,14 +6,28 @@
 use std::num::NonZeroUsize;
 
 use super::Json;
-use super::scan::{self, FAILED, byte, skip_space};
-use crate::strings::same_bytes;
+use super::scan::{self, FAILED, byte, skip_blocks, skip_space};
 
 pub struct Cursor<'a> {
     pub text: &'a str,
     /// The `{` or `,` before the next field, or else the closing `}`.
     at: usize,
     listed: Option<Box<Listed<'a>>>,
+    /// Of the value that was found last.
+    pub start: usize,
+    end: usize,
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Taken {
+    /// The field is missing, `null` or not JSON.
+    Nothing,
+    /// Digits alone, which spell `count`.
+    Count,
+    /// A value with a `\u` escape.
+    WithCodes,
+    Other,
 }
 
 #[derive(Default)]
@@ -27,7 +41,8 @@ impl<'a> Cursor<'a> {
     /// Anything but an object has no fields, and no end.
     #[inline(always)]
     pub fn new(text: &'a str, at: usize) -> Cursor<'a> {
-        Cursor { text, at: if byte(text.as_bytes(), at) == b'{' { at } else { FAILED }, listed: None }
+        let at = if byte(text.as_bytes(), at) == b'{' { at } else { FAILED };
+        Cursor { text, at, listed: None, start: 0, end: 0, count: 0 }
     }
 
     #[inline(always)]
@@ -37,7 +52,7 @@ impl<'a> Cursor<'a> {
 
     /// Where the object ends, once every field has been passed or listed. Past the text if it is not JSON.
     #[inline(always)]
-    pub fn end(&self) -> usize {
+    pub fn object_end(&self) -> usize {
         self.at + 1
     }
 
@@ -47,27 +62,69 @@ impl<'a> Cursor<'a> {
         self.byte(self.at) == b'}' && self.listed.is_none()
     }
 
-    /// Where the value of `key` starts, unless it is missing or `null`.
+    /// Whether `key` has a value other than `null`, which is then at `start`.
+    #[inline(always)]
+    pub fn find(&mut self, key: &str) -> bool {
+        self.seek(key, false) != Taken::Nothing
+    }
+
+    /// Finds the value of `key`, and moves on from it.
+    #[inline(always)]
+    pub fn take(&mut self, key: &str) -> Taken {
+        self.seek(key, true)
+    }
+
+    /// A journal has a field for every 15 bytes, so the usual ones take no further call.
     #[inline(never)]
-    pub fn find(&mut self, key: &str) -> Option<NonZeroUsize> {
+    fn seek(&mut self, key: &str, takes: bool) -> Taken {
         if self.is_spent() {
-            return None;
+            return Taken::Nothing;
         }
-        let (bytes, start) = (self.text.as_bytes(), self.at + key.len() + 4);
-        if start < bytes.len()
-            && let [b'{' | b',', b'"', name @ .., b'"', b':'] = &bytes[self.at..start]
-            && same_bytes(name, key.as_bytes())
-        {
-            match bytes[start..] {
-                [b'n', b'u', b'l', b'l', ..] => {
-                    self.pass(start + 4);
-                    return None;
+        let bytes = self.text.as_bytes();
+        let mut start = self.at + key.len() + 4;
+        if !(byte(bytes, start) > b' ' && is_key(&bytes[self.at..start], key.as_bytes())) {
+            let Some(listed) = self.search(key) else { return Taken::Nothing };
+            start = listed.get();
+        }
+        self.start = start;
+        let (mut end, mut taken) = (start, Taken::Other);
+        match bytes[start..] {
+            [b'n', b'u', b'l', b'l', ..] => (end, taken) = (start + 4, Taken::Nothing),
+            _ if !takes => return Taken::Other,
+            [b'"', ..] => {
+                let last = skip_blocks(bytes, start + 1);
+                if byte(bytes, last) == b'"' {
+                    end = last + 1;
                 }
-                [b'!'..=u8::MAX, ..] => return NonZeroUsize::new(start),
-                _ => {}
+            }
+            [b'0', b',' | b'}', ..] | [b'1'..=b'9', ..] => {
+                let mut count = 0_u64;
+                while let digit @ b'0'..=b'9' = byte(bytes, end) {
+                    count = count.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+                    end += 1;
+                }
+                match end - start < 20 && !matches!(byte(bytes, end), b'.' | b'e' | b'E') {
+                    true => (self.count, taken) = (count, Taken::Count),
+                    false => end = start,
+                }
+            }
+            _ => {}
+        }
+        if end == start {
+            let has_codes;
+            (end, has_codes) = scan::value_end(self.text, start);
+            if end == FAILED {
+                taken = Taken::Nothing;
+            } else if has_codes {
+                taken = Taken::WithCodes;
             }
         }
-        self.search(key)
+        self.end = end;
+        match self.listed.is_none() && matches!(byte(bytes, end), b',' | b'}') {
+            true => self.at = end,
+            false => self.pass(end),
+        }
+        taken
     }
 
     #[inline(never)]
@@ -92,12 +149,16 @@ impl<'a> Cursor<'a> {
         self.at = if matches!(self.byte(at), b',' | b'}') { at } else { FAILED };
     }
 
-    /// Passes the value that was found last, and says whether it has a `\u` escape.
+    /// The value that has just been taken.
     #[inline(always)]
-    pub fn take(&mut self, start: usize) -> (Json<'a>, bool) {
-        let (end, has_code) = scan::value_end(self.text, start);
-        self.pass(end);
-        (self.text.get(start..end).map_or(Json::NULL, Json::scanned), has_code)
+    pub fn value(&self) -> Json<'a> {
+        Json::scanned(&self.text[self.start..self.end])
+    }
+
+    /// Like [`Json::word`] of that value.
+    #[inline(always)]
+    pub fn word(&self) -> &'a [u8] {
+        if let [b'"', word @ .., _] = &self.text.as_bytes()[self.start..self.end] { word } else { &[] }
     }
 
     /// The fields that have not been passed.
@@ -115,4 +176,15 @@ impl<'a> Cursor<'a> {
         }
         self.listed.get_or_insert_default()
     }
+}
+
+/// Whether `written` is a separator, `key` in quotes, and a colon.
+#[inline(always)]
+fn is_key(written: &[u8], key: &[u8]) -> bool {
+    let [b'{' | b',', b'"', name @ .., b'"', b':'] = written else { return false };
+    let mut at = 0;
+    while at < key.len() && byte(name, at) == key[at] {
+        at += 1;
+    }
+    at == key.len()
 }

@@ -6,13 +6,15 @@
 
 use std::borrow::Cow;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Taken};
 use super::scan::{FAILED, skip_space};
 use crate::json::{Json, JsonValue};
 use crate::name::Name;
 use crate::strings::{join, same_bytes, separated};
 use crate::text::Text;
 use crate::words::Named;
+
+const NOT_A_STRING: &str = "must be a string";
 
 pub(crate) struct ObjectReader<'a> {
     cursor: Cursor<'a>,
@@ -37,7 +39,7 @@ impl<'a> ObjectReader<'a> {
     #[inline(always)]
     pub fn is_whole(&mut self) -> bool {
         self.reject_rest();
-        self.problem.is_none() && self.cursor.end() == self.cursor.text.len()
+        self.problem.is_none() && self.cursor.object_end() == self.cursor.text.len()
     }
 
     /// The first problem, counting any field that nobody took.
@@ -68,24 +70,27 @@ impl<'a> ObjectReader<'a> {
 
     /// Notes that `key` is wrong, as in "`key` must be a string".
     #[cold]
+    #[inline(never)]
     pub fn reject(&mut self, key: &str, why: &str) {
         self.note(&[key, "` ", why]);
     }
 
     #[cold]
+    #[inline(never)]
     fn note(&mut self, problem: &[&str]) {
         self.problem.get_or_insert_with(|| join(problem).into());
     }
 
     /// Notes that `key` is missing unless it is there to take.
     pub fn require(&mut self, key: &str) -> &mut Self {
-        if self.cursor.find(key).is_none() {
+        if !self.cursor.find(key) {
             self.reject_missing(key);
         }
         self
     }
 
     #[cold]
+    #[inline(never)]
     fn reject_missing(&mut self, key: &str) {
         self.reject(key, "is required");
     }
@@ -110,30 +115,35 @@ impl<'a> ObjectReader<'a> {
         })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn take(&mut self, key: &str) -> Option<Json<'a>> {
-        self.take_if(key, [0; 2], "").map(|(value, _)| value)
+        (self.cursor.take(key) != Taken::Nothing).then(|| self.cursor.value())
     }
 
-    /// Takes a field that starts with one of the two bytes, or else is `otherwise`, if that says anything.
+    /// A string as it is written, without its quotes. Empty for any other value.
+    #[inline(always)]
+    pub fn take_word(&mut self, key: &str) -> Option<&'a [u8]> {
+        if self.cursor.take(key) == Taken::Nothing { None } else { Some(self.cursor.word()) }
+    }
+
+    /// What has just been taken.
+    pub fn last_taken(&self) -> Json<'a> {
+        self.cursor.value()
+    }
+
+    /// Takes a field that starts with one of the two bytes.
     #[inline(never)]
-    fn take_if(&mut self, key: &str, [one, other]: [u8; 2], otherwise: &str) -> Option<(Json<'a>, bool)> {
-        let start = self.cursor.find(key)?.get();
-        let taken = self.cursor.take(start);
-        if taken.0.first() != one && taken.0.first() != other && !otherwise.is_empty() {
+    fn take_if(&mut self, key: &str, [one, other]: [u8; 2], otherwise: &str) -> Option<Json<'a>> {
+        let value = self.take(key)?;
+        if value.first() != one && value.first() != other {
             self.reject(key, otherwise);
             return None;
         }
-        Some(taken)
-    }
-
-    #[inline(always)]
-    fn take_string(&mut self, key: &str) -> Option<(Json<'a>, bool)> {
-        self.take_if(key, [b'"'; 2], "must be a string")
+        Some(value)
     }
 
     pub fn string(&mut self, key: &str) -> Option<Cow<'a, str>> {
-        self.take_string(key)?.0.string()
+        self.take_if(key, [b'"'; 2], NOT_A_STRING)?.string()
     }
 
     pub fn name(&mut self, key: &str) -> Option<Name> {
@@ -142,8 +152,14 @@ impl<'a> ObjectReader<'a> {
 
     #[inline(never)]
     pub fn text(&mut self, key: &str) -> Option<Text> {
-        let (literal, has_codes) = self.take_string(key)?;
-        Some(Text::from_literal(literal.source(), has_codes))
+        match self.cursor.take(key) {
+            Taken::Nothing => return None,
+            taken if self.cursor.byte(self.cursor.start) == b'"' => {
+                return Some(Text::from_literal(self.cursor.value().source(), taken == Taken::WithCodes));
+            }
+            _ => self.reject(key, NOT_A_STRING),
+        }
+        None
     }
 
     pub fn value(&mut self, key: &str) -> Option<JsonValue> {
@@ -151,7 +167,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn bool(&mut self, key: &str) -> Option<bool> {
-        self.take_if(key, *b"tf", "must be true or false")?.0.bool()
+        self.take_if(key, *b"tf", "must be true or false")?.bool()
     }
 
     pub fn flag(&mut self, key: &str) -> bool {
@@ -165,29 +181,34 @@ impl<'a> ObjectReader<'a> {
 
     /// Takes `key` only if it is `true`.
     pub fn take_true(&mut self, key: &str) -> bool {
-        self.cursor.find(key).is_some_and(|start| self.cursor.byte(start.get()) == b't') && self.flag(key)
+        self.cursor.find(key) && self.cursor.byte(self.cursor.start) == b't' && self.flag(key)
     }
 
     #[inline(never)]
     pub fn count(&mut self, key: &str) -> Option<u64> {
-        let start = self.cursor.find(key)?.get();
-        let (mut end, mut count) = (start, 0_u64);
-        while let digit @ b'0'..=b'9' = self.cursor.byte(end) {
-            count = count.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
-            end += 1;
+        match self.cursor.take(key) {
+            Taken::Nothing => None,
+            Taken::Count => Some(self.cursor.count),
+            Taken::WithCodes | Taken::Other => self.unusual_count(key),
         }
-        let most_digits = if self.cursor.byte(start) == b'0' { 1 } else { 19 };
-        if end == start || end > start + most_digits || matches!(self.cursor.byte(end), b'.' | b'e' | b'E') {
-            return self.unusual_count(key);
+    }
+
+    /// A count that must be there.
+    #[inline(never)]
+    pub fn amount(&mut self, key: &str) -> u64 {
+        match self.cursor.take(key) {
+            Taken::Count => return self.cursor.count,
+            Taken::Nothing => self.reject_missing(key),
+            Taken::WithCodes | Taken::Other => return self.unusual_count(key).unwrap_or(0),
         }
-        self.cursor.pass(end);
-        Some(count)
+        0
     }
 
     /// Such as `1e3` or `2.0`.
     #[cold]
+    #[inline(never)]
     fn unusual_count(&mut self, key: &str) -> Option<u64> {
-        let whole = self.take(key)?.number().filter(|number| *number >= 0.0 && *number == number.floor());
+        let whole = self.last_taken().number().filter(|number| *number >= 0.0 && *number == number.floor());
         if whole.is_none() {
             self.reject(key, "must be a whole number, 0 or more");
         }
@@ -199,21 +220,24 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn choice(&mut self, key: &str, words: &[&str]) -> Option<usize> {
-        let word = self.take(key)?.word();
-        let index = words.iter().position(|known| same_bytes(known.as_bytes(), word.as_bytes()));
-        if index.is_none() {
-            self.reject_word(key, words);
+        let word = self.take_word(key)?;
+        for (index, known) in words.iter().enumerate() {
+            if same_bytes(known.as_bytes(), word) {
+                return Some(index);
+            }
         }
-        index
+        self.reject_word(key, words);
+        None
     }
 
     #[cold]
+    #[inline(never)]
     fn reject_word(&mut self, key: &str, words: &[&str]) {
         self.reject(key, &join(&["must be one of \"", &separated(words, "\", \""), "\""]));
     }
 
     pub fn list(&mut self, key: &str) -> Option<Vec<Json<'a>>> {
-        self.take_if(key, [b'['; 2], "must be a list").map(|(list, _)| list.elements())
+        self.take_if(key, [b'['; 2], "must be a list").map(Json::elements)
     }
 
     pub fn names(&mut self, key: &str) -> Option<Vec<Name>> {
@@ -229,13 +253,12 @@ impl<'a> ObjectReader<'a> {
 
     /// Reads the object under `key`, if there is one. Its problems become this one's.
     pub fn object<T>(&mut self, key: &str, read: impl FnOnce(&mut ObjectReader<'a>) -> T) -> Option<T> {
-        self.cursor.find(key)?;
-        Some(self.part(key, read))
+        self.cursor.find(key).then(|| self.part(key, read))
     }
 
     /// Like `object`, for one that must be there.
     pub fn part<T>(&mut self, key: &str, read: impl FnOnce(&mut ObjectReader<'a>) -> T) -> T {
-        let start = self.cursor.find(key).map_or(FAILED, usize::from);
+        let start = if self.cursor.find(key) { self.cursor.start } else { FAILED };
         let mut inner = self.enter(key, self.cursor.text, start);
         let result = read(&mut inner);
         let end = self.leave(key, &mut inner);
@@ -254,8 +277,10 @@ impl<'a> ObjectReader<'a> {
     /// Like `objects`, but only says whether there is such a list.
     #[inline(never)]
     pub fn each(&mut self, key: &str, read: &mut dyn FnMut(&mut ObjectReader<'a>)) -> bool {
-        let Some(start) = self.cursor.find(key) else { return false };
-        let (text, mut at) = (self.cursor.text, start.get());
+        if !self.cursor.find(key) {
+            return false;
+        }
+        let (text, mut at) = (self.cursor.text, self.cursor.start);
         if self.cursor.byte(at) != b'[' {
             return self.list(key).is_some();
         }
@@ -290,7 +315,7 @@ impl<'a> ObjectReader<'a> {
     #[inline(never)]
     fn enter(&mut self, key: &str, text: &'a str, at: usize) -> ObjectReader<'a> {
         let cursor = Cursor::new(text, at);
-        if cursor.end() > FAILED {
+        if cursor.object_end() > FAILED {
             self.reject(key, "must be an object");
         }
         ObjectReader { cursor, problem: None }
@@ -303,7 +328,7 @@ impl<'a> ObjectReader<'a> {
         if let Some(problem) = &inner.problem {
             self.note(&[key, ".", problem]);
         }
-        inner.cursor.end()
+        inner.cursor.object_end()
     }
 
     /// Reads each value of an object that maps names to things.

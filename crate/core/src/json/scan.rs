@@ -27,21 +27,10 @@ pub struct Scan<'a, 'p> {
 }
 
 /// Where the value at `at` ends, and whether it has a `\u` escape.
-#[inline(always)]
+#[inline(never)]
 pub fn value_end(text: &str, at: usize) -> (usize, bool) {
-    #[inline(never)]
-    fn scan(text: &str, at: usize) -> (usize, bool) {
-        let mut scan = Scan::new(text, MAX_STORED_DEPTH, Table::EMPTY, &mut []);
-        (scan.value(text.as_bytes(), at, Place::TOP), scan.last_code > 0)
-    }
-    let bytes = text.as_bytes();
-    if byte(bytes, at) == b'"' {
-        let last = skip_blocks(bytes, at + 1);
-        if byte(bytes, last) == b'"' {
-            return (last + 1, false);
-        }
-    }
-    scan(text, at)
+    let mut scan = Scan::new(text, MAX_STORED_DEPTH, Table::EMPTY, &mut []);
+    (scan.value(text.as_bytes(), at, Place::TOP), scan.last_code > 0)
 }
 
 /// Visits the fields of an object from its `{` or from a `,`, and says where it ends.
@@ -252,7 +241,7 @@ pub fn skip_plain(bytes: &[u8], at: usize) -> usize {
 
 /// Like `skip_plain`, 16 bytes at a time, but it may stop that far before the end.
 #[inline(always)]
-fn skip_blocks(bytes: &[u8], mut at: usize) -> usize {
+pub fn skip_blocks(bytes: &[u8], mut at: usize) -> usize {
     while let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         let block = u8x16::from_array(*block);
         let is = |byte| block.simd_eq(u8x16::splat(byte));
