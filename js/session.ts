@@ -1,12 +1,13 @@
+import { disposable, refuseIfAborted, validated } from "./core/calls.ts";
 import { configJson } from "./core/config.ts";
 import { eventFeed } from "./core/event-feed.ts";
 import { Instance } from "./core/instance.ts";
-import { Runtime } from "./core/runtime.ts";
 import { StateCache } from "./core/state-cache.ts";
 import { describe, RipienoError } from "./error.ts";
 import type { Answer, SessionState } from "./generated/types.ts";
+import { Runtime } from "./host/runtime.ts";
 import type { SessionOptions } from "./options.ts";
-import { isStandard, type Schema, type StandardSchema, toJsonSchema, validate } from "./schema.ts";
+import { isStandard, type Schema, type StandardSchema, toJsonSchema } from "./schema.ts";
 import type { RunResult, Session } from "./session-types.ts";
 import type { Store } from "./store.ts";
 import type { ToolLog } from "./tool.ts";
@@ -56,11 +57,6 @@ function lastSeq(instance: Instance): number {
   return instance.call((wasm) => wasm.last_seq());
 }
 
-function refuseIfAborted(signal: AbortSignal | undefined): void {
-  if (signal?.aborted)
-    throw new RipienoError("interrupted", "The signal was already aborted.", { cause: signal.reason });
-}
-
 function sessionOn(runtime: Runtime): Session {
   const { instance } = runtime;
   const states = new StateCache(instance);
@@ -107,12 +103,7 @@ function sessionOn(runtime: Runtime): Session {
         signal?.removeEventListener("abort", stop);
         if (standard) changeAwaited(agent, (schemas) => schemas.splice(schemas.lastIndexOf(standard), 1));
       });
-    if (standard) {
-      result.output = await validate(standard, result.output).catch((cause: unknown) => {
-        throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, { cause });
-      });
-    }
-    return result as RunResult<Output>;
+    return validated(result, schema);
   }
 
   const session: Omit<Session, typeof Symbol.asyncDispose> = {
@@ -153,7 +144,5 @@ function sessionOn(runtime: Runtime): Session {
     suspend: () => end("suspend"),
     close: () => end("close"),
   };
-  // Compilers that lower `await using` for hosts without the symbol look for the registered one.
-  const dispose = Symbol.asyncDispose ?? Symbol.for("Symbol.asyncDispose");
-  return Object.assign(session, { [dispose]: session.close }) as unknown as Session;
+  return disposable<Session>(session);
 }

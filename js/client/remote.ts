@@ -1,8 +1,9 @@
+import { disposable, refuseIfAborted, validated } from "../core/calls.ts";
 import { toJson } from "../core/config.ts";
 import { eventFeed } from "../core/event-feed.ts";
-import { describe, RipienoError } from "../error.ts";
+import { RipienoError } from "../error.ts";
 import type { Answer, Receipt, RunInfo, SessionState } from "../generated/types.ts";
-import { isStandard, type JsonSchema, type Schema, toJsonSchema, validate } from "../schema.ts";
+import { isStandard, type JsonSchema, type Schema, toJsonSchema } from "../schema.ts";
 import { isPatternKeyword, type Reply } from "../server/protocol.ts";
 import type { RunResult, Session } from "../session-types.ts";
 import type { Connection, Link } from "./link.ts";
@@ -43,11 +44,6 @@ function wireSchema(schema: Schema | undefined): JsonSchema | undefined {
   const json = toJsonSchema(schema, "`output`");
   if (!isStandard(schema)) return json;
   return JSON.parse(JSON.stringify(json, (key, value) => (isPatternKeyword(key, value) ? undefined : value)));
-}
-
-function refuseIfAborted(signal: AbortSignal | undefined): void {
-  if (signal?.aborted)
-    throw new RipienoError("interrupted", "The signal was already aborted.", { cause: signal.reason });
 }
 
 export function remoteSession({ id, url, options, giveUpAfterMs, mirror, link }: Remote): RemoteSession {
@@ -111,7 +107,7 @@ export function remoteSession({ id, url, options, giveUpAfterMs, mirror, link }:
   ): Promise<RunResult<Output>> {
     const abort = (): void => void stop().catch(() => {});
     signal?.addEventListener("abort", abort);
-    return checked(await wait().finally(() => signal?.removeEventListener("abort", abort)), output);
+    return validated(await wait().finally(() => signal?.removeEventListener("abort", abort)), output);
   }
 
   /** No request stays open for a run: once it is accepted, its end comes with the events. */
@@ -207,15 +203,5 @@ export function remoteSession({ id, url, options, giveUpAfterMs, mirror, link }:
       if (reply.error?.code !== "not_found") throwIfFailed(reply);
     },
   };
-  const dispose = Symbol.asyncDispose ?? Symbol.for("Symbol.asyncDispose");
-  return Object.assign(session, { [dispose]: session.close }) as unknown as RemoteSession;
-}
-
-async function checked<Output>(answer: Answer, schema: Schema | undefined): Promise<RunResult<Output>> {
-  if (isStandard(schema)) {
-    answer.output = await validate(schema, answer.output).catch((cause: unknown) => {
-      throw new RipienoError("invalid_output", `The answer does not match: ${describe(cause)}`, { cause });
-    });
-  }
-  return answer as RunResult<Output>;
+  return disposable<RemoteSession>(session);
 }

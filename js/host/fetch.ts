@@ -1,6 +1,6 @@
 import { type FetchOrder, OTHER } from "../core/messages.ts";
-import type { Runtime } from "../core/runtime.ts";
 import type { ModelOptions, SessionOptions } from "../options.ts";
+import type { Orders } from "./orders.ts";
 
 export function modelAt(options: SessionOptions, endpoint: string | null): ModelOptions {
   return (endpoint !== null && options.models?.[endpoint]) || options.model;
@@ -20,10 +20,10 @@ class Exchange {
   }
 }
 
-function send(runtime: Runtime, order: FetchOrder, signal: AbortSignal): Promise<Response> {
+function send(orders: Orders, order: FetchOrder, signal: AbortSignal): Promise<Response> {
   // Called as a plain function: a browser's `fetch` refuses any other `this`.
-  const { fetch = globalThis.fetch } = modelAt(runtime.options, order.endpoint);
-  const body = runtime.instance.call((wasm) => wasm.body(order.id)) as Uint8Array<ArrayBuffer>;
+  const { fetch = globalThis.fetch } = modelAt(orders.options, order.endpoint);
+  const body = orders.instance.call((wasm) => wasm.body(order.id)) as Uint8Array<ArrayBuffer>;
   const headers = Object.fromEntries(order.headers);
   // A redirect would take the key to wherever it points.
   const init: RequestInit = { method: "POST", headers, body, signal, redirect: "manual" };
@@ -31,19 +31,19 @@ function send(runtime: Runtime, order: FetchOrder, signal: AbortSignal): Promise
   return fetch(order.url, init, { agent, step, attempt, compaction });
 }
 
-export async function fetchModel(runtime: Runtime, order: FetchOrder): Promise<void> {
+export async function fetchModel(orders: Orders, order: FetchOrder): Promise<void> {
   const exchange = new Exchange();
-  runtime.cancels.set(order.id, exchange);
-  const response = await send(runtime, order, exchange.controller.signal);
+  orders.cancels.set(order.id, exchange);
+  const response = await send(orders, order, exchange.controller.signal);
   exchange.reader = response.body?.getReader();
   if (exchange.aborted) return exchange.abort();
   let head = `${response.type === "opaqueredirect" ? 302 : response.status}`;
-  for (const name of runtime.instance.headFields) head += `\n${response.headers.get(name) ?? ""}`;
-  runtime.signal(order.id, OTHER, head);
-  return pump(runtime, order.id, order.agent, exchange);
+  for (const name of orders.instance.headFields) head += `\n${response.headers.get(name) ?? ""}`;
+  orders.signal(order.id, OTHER, head);
+  return pump(orders, order.id, order.agent, exchange);
 }
 
-async function pump(runtime: Runtime, id: number, agent: string, exchange: Exchange): Promise<void> {
+async function pump(orders: Orders, id: number, agent: string, exchange: Exchange): Promise<void> {
   while (exchange.reader && !exchange.aborted) {
     const { done, value } = await exchange.reader.read();
     if (done) break;
@@ -51,9 +51,9 @@ async function pump(runtime: Runtime, id: number, agent: string, exchange: Excha
       exchange.abort();
       throw new TypeError("a response's body must be a stream of bytes");
     }
-    runtime.feed(id, agent, value);
+    orders.feed(id, agent, value);
   }
 
-  runtime.cancels.delete(id);
-  runtime.feed(id, agent, undefined);
+  orders.cancels.delete(id);
+  orders.feed(id, agent, undefined);
 }

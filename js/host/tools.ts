@@ -1,15 +1,15 @@
 import { DONE, OTHER, type ToolOrder } from "../core/messages.ts";
-import type { Runtime } from "../core/runtime.ts";
 import { describe } from "../error.ts";
 import { isStandard, validate } from "../schema.ts";
 import { type Tool, ToolContent, type ToolContext } from "../tool.ts";
+import type { Orders } from "./orders.ts";
 
 /** Runs a call, or only asks whether it needs approval. */
-export async function runTool(runtime: Runtime, order: ToolOrder): Promise<void> {
+export async function runTool(orders: Orders, order: ToolOrder): Promise<void> {
   const { id, agent, callId, readOnly } = order;
-  const tool = runtime.options.tools?.[order.name] as Tool;
+  const tool = orders.options.tools?.[order.name] as Tool;
   const controller = new AbortController();
-  runtime.cancels.set(id, controller);
+  orders.cancels.set(id, controller);
   const context: ToolContext = {
     agent,
     callId,
@@ -25,20 +25,19 @@ export async function runTool(runtime: Runtime, order: ToolOrder): Promise<void>
     args = await validate(tool.parameters, args).catch((error: unknown) => {
       throw `Invalid arguments: ${describe(error)}`;
     });
-    if (!runtime.cancels.has(id)) return;
+    if (!orders.cancels.has(id)) return;
   }
 
   if (order.order === "screen") {
     const { needsApproval } = tool;
     const needed = typeof needsApproval === "function" ? await needsApproval(args, context) : needsApproval;
-    return runtime.settle(id, needed ? OTHER : DONE);
+    return orders.settle(id, needed ? OTHER : DONE);
   }
 
   const output = await tool.execute(args, context);
-  if (output instanceof ToolContent)
-    return runtime.settle(id, OTHER, JSON.stringify({ items: output.parts }));
+  if (output instanceof ToolContent) return orders.settle(id, OTHER, JSON.stringify({ items: output.parts }));
   // The core cuts at `maxBytes`. This only spares its memory what it would drop.
-  runtime.settle(id, DONE, asText(output).slice(0, order.maxBytes + 2));
+  orders.settle(id, DONE, asText(output).slice(0, order.maxBytes + 2));
 }
 
 function asText(output: unknown): string {

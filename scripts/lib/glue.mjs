@@ -26,7 +26,9 @@ export function wrapGlue(script) {
     [/^ {4}async function __wbg_\w+\(.*?^ {4}\}\n/gms, ""],
     [/^ {4}function initSync\(.*?^ {4}\}\n/ms, ""],
     // One call is faster than a loop over the characters, which a host would also have to optimise first.
-    ...(script.includes("passStringToWasm0") ? [[/^ {4}function passStringToWasm0\(.*?^ {4}\}\n/ms, passString]] : []),
+    ...(script.includes("passStringToWasm0")
+      ? [[/^ {4}function passStringToWasm0\(.*?^ {4}\}\n/ms, passString]]
+      : []),
     [/^ {4}return Object\.assign\(__wbg_init,.*/ms, ""],
   ]);
   return `export function instantiate(module, host) {

@@ -1,10 +1,9 @@
 // Bundles js/ once for each kind of host. Every import in the result is relative (optional peers
 // apart), so dist/web also loads from a plain script tag with no import map.
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { build } from "esbuild";
 import { bundleOptions, entrySource, manifest, shellOptions } from "./bundle.mjs";
-import { dist, replaceFolder, writeAll } from "./files.mjs";
-import { mergeMainEntry } from "./merge-main.mjs";
+import { dist, replaceFolder, root, writeAll } from "./files.mjs";
 
 const hosts = ["web", "node", "workerd"];
 
@@ -19,17 +18,51 @@ export async function buildPackage() {
 
 async function bundle(host) {
   const shared = bundleOptions({ host, wasmFolder: "../wasm" });
-  const result = await build({
-    ...shared,
-    entryPoints,
-    outdir: join(dist, host),
-    splitting: true,
-    metafile: true,
-    external: [...shared.external, ...Object.keys(manifest.peerDependencies)],
-    plugins: [sharedShell, ...shared.plugins],
-  });
-  return host === "node" ? mergeMainEntry(result) : result.outputFiles;
+  const files = async (entries, plugins) => {
+    const { outputFiles } = await build({
+      ...shared,
+      entryPoints: entries,
+      outdir: join(dist, host),
+      splitting: true,
+      external: [...shared.external, ...Object.keys(manifest.peerDependencies)],
+      plugins: [sharedShell, ...plugins, ...shared.plugins],
+    });
+    return outputFiles;
+  };
+  if (host !== "node") return files(entryPoints, []);
+  // Node loads a package unbundled, and pays at each start for every file.
+  const [main, ...others] = entryPoints;
+  return [...(await files([main], [])), ...(await files(others, [fromMainEntry]))];
 }
+
+/** Has other entries share the main one's classes and wasm module. They copy only its plain helpers. */
+const fromMainEntry = {
+  name: "from-main-entry",
+  setup(bundler) {
+    const exported = {
+      error: "RipienoError",
+      replay: "replay",
+      session: "createSession",
+      tool: "tool, toolContent",
+    };
+    const sources = new Map(
+      Object.entries(exported).map(([file, names]) => [join(root, `js/${file}.ts`), names]),
+    );
+    bundler.onResolve({ filter: /\.ts$/, namespace: "file" }, ({ path, resolveDir }) => {
+      const source = join(resolveDir, path);
+      return sources.has(source) ? { path: relative(root, source), namespace: "main" } : undefined;
+    });
+    bundler.onResolve({ filter: /^\.\/index\.js$/, namespace: "main" }, () => ({
+      external: true,
+      sideEffects: false,
+    }));
+    bundler.onLoad({ filter: /./, namespace: "main" }, ({ path }) => ({
+      contents: `export * from ${JSON.stringify(`./${path}`)};
+        export { ${sources.get(join(root, path))} } from "./index.js";`,
+      resolveDir: root,
+    }));
+  },
+};
 
 // The shell is larger than the rest of the package, so the hosts share these files of dist/vendor.
 const vendored = {

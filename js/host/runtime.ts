@@ -1,24 +1,24 @@
+import { toJson } from "../core/config.ts";
+import { type Instance, unwrap } from "../core/instance.ts";
+import { type Listener, Listeners } from "../core/listeners.ts";
+import { DONE, FAILED, type Order, type Outcome, type Signal } from "../core/messages.ts";
 import { describe, RipienoError } from "../error.ts";
 import type { StoredEvent } from "../generated/types.ts";
-import { admit } from "../host/admit.ts";
-import { fetchModel } from "../host/fetch.ts";
-import { runTool } from "../host/tools.ts";
 import type { SessionOptions } from "../options.ts";
 import { type StandardSchema, validate } from "../schema.ts";
 import type { DeltaEvent } from "../session-types.ts";
-import { toJson } from "./config.ts";
-import { type Instance, unwrap } from "./instance.ts";
-import { type Listener, Listeners } from "./listeners.ts";
-import { DONE, FAILED, type Order, type Outcome, type Signal } from "./messages.ts";
+import { admit } from "./admit.ts";
+import { fetchModel } from "./fetch.ts";
+import type { Orders } from "./orders.ts";
+import { runTool } from "./tools.ts";
 
 /** A longer delay overflows, and fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Carries out a session's orders, and hands its events to listeners: in order, and never nested. */
-export class Runtime {
+export class Runtime implements Orders {
   readonly instance: Instance;
   readonly options: SessionOptions;
-  /** How to cancel each operation in flight. */
   readonly cancels: Map<number, { abort(): void }> = new Map();
   /** The Standard Schema of each agent's output, which only its own library can check in full. */
   readonly outputSchemas: Map<string, StandardSchema> = new Map();
@@ -65,7 +65,6 @@ export class Runtime {
     return unwrap(await outcome) as T;
   }
 
-  /** Tells the core how operation `id` came out. The core drops word of one that it has cancelled. */
   signal(id: number, signal: Signal, text = ""): void {
     this.#enter((wasm) => wasm.signal(id, signal, text));
   }
@@ -75,7 +74,7 @@ export class Runtime {
     this.signal(id, signal, text);
   }
 
-  /** Feeds in a response's next bytes, or its end. It is kept apart from the orders so that it stays small. */
+  /** It is kept apart from the orders so that it stays small. */
   feed(id: number, agent: string, chunk: Uint8Array | undefined): void {
     const { instance } = this;
     instance.streaming = agent;
