@@ -22,7 +22,7 @@ export function describe(thrown: unknown): string {
     if (!(thrown instanceof Error || (thrown && "stack" in thrown))) return JSON.stringify(thrown);
     const { name, message, cause } = thrown as Error & { cause?: { message?: string; code?: string } };
     const detail = cause?.message || cause?.code;
-    return detail ? `${message} (${detail})` : message || name;
+    return detail ? `${message} (${detail})` : String(message || name);
   } catch {
     return "an error that cannot be shown";
   }

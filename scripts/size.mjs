@@ -6,7 +6,8 @@ import { build } from "./lib/build.mjs";
 import { dist, root } from "./lib/files.mjs";
 import { Failure, main } from "./lib/run.mjs";
 
-const budget = 144 * 1024;
+// What pi-agent-core, the leanest peer, weighs in `npm run bench`.
+const budget = 124_678;
 
 const kib = (bytes) => `${(bytes / 1024).toFixed(1)} KiB`;
 

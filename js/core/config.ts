@@ -75,7 +75,8 @@ export function toJson(
   replacer?: (key: string, value: unknown) => unknown,
 ): string {
   try {
-    return JSON.stringify(value, replacer);
+    // A function or `undefined` has no JSON, and the core says so of the empty text.
+    return JSON.stringify(value, replacer) ?? "";
   } catch (cause) {
     throw new RipienoError(code, `Only JSON values can be passed: ${describe(cause)}`, { cause });
   }

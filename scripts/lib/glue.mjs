@@ -26,14 +26,14 @@ export function wrapGlue(script) {
     [/^ {4}async function __wbg_\w+\(.*?^ {4}\}\n/gms, ""],
     [/^ {4}function initSync\(.*?^ {4}\}\n/ms, ""],
     // One call is faster than a loop over the characters, which a host would also have to optimise first.
-    ...(script.includes("passStringToWasm0")
-      ? [[/^ {4}function passStringToWasm0\(.*?^ {4}\}\n/ms, passString]]
-      : []),
+    [/^ {4}function passStringToWasm0\(.*?^ {4}\}\n/ms, passString],
+    // Every host has `encodeInto`.
+    [/^ {4}if \(!\('encodeInto' in.*?^ {4}\}\n/ms, ""],
     [/^ {4}return Object\.assign\(__wbg_init,.*/ms, ""],
   ]);
   return `export function instantiate(module, host) {
     const exports = {};
-${body}
+${body.replace(/\b(__wbg_\w+)_[0-9a-f]{16}\b/g, "$1")}
     exports.memory = __wbg_finalize_init(new WebAssembly.Instance(module, __wbg_get_imports()), module).memory;
     return exports;
 }

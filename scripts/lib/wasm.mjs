@@ -45,14 +45,15 @@ export async function buildWasm(name, { release, names }) {
     .update(readFileSync(input))
     .update(readFileSync(new URL(import.meta.url)))
     .update(readFileSync(new URL("glue.mjs", import.meta.url)))
+    .update(readFileSync(join(root, "crate/xtask/src/main.rs")))
     .digest("hex");
   const stamp = (optimised) => JSON.stringify({ source, names, optimised });
   const previous = existsSync(stampPath) && existsSync(output) && readFileSync(stampPath, "utf8");
   if (previous === stamp(true) || previous === stamp(release)) return;
 
   const bindgen = ["run", "-q", "-p", "xtask", "--target-dir", join(root, "target/xtask"), "--"];
-  const kept = [names ? "keep-names" : "strip-names", release && !names ? "strip-panics" : "keep-panics"];
-  await run("cargo", [...bindgen, input, folder, ...kept]);
+  const options = [names ? "--names" : release && "--strip-panics", name === "core" && "--no-externref"];
+  await run("cargo", [...bindgen, input, folder, ...options.filter(Boolean)]);
   const bound = join(folder, "module_bg.wasm");
   if (release) {
     const flags = [

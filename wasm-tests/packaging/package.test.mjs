@@ -98,11 +98,11 @@ test("`ripieno` brings in no other entry point", async () => {
   );
 });
 
-test("Node loads `ripieno` from two files", async () => {
+test("Node loads `ripieno` from one file", async () => {
   const files = Object.keys(await analyse('export * from "ripieno";', "node")).filter(
     (path) => path !== "<stdin>",
   );
-  assert.equal(files.length, 2, files.join(", "));
+  assert.equal(files.length, 1, files.join(", "));
 });
 
 test("every entry point shares one RipienoError", () => {

@@ -74,6 +74,7 @@ test("whatever a tool throws becomes the call's output", async (t) => {
     [Symbol("odd"), "Symbol(odd)"],
     [undefined, "undefined"],
     [null, "null"],
+    [Object.assign(new Error(), { message: 404 }), "404"],
     [cyclic, "an error that cannot be shown"],
   ];
   for (const [value, text] of thrown) {

@@ -151,7 +151,7 @@ impl<H: Host> Report<H> {
                 let mut deadline = pin!(timeout_ms.map(|ms| host.sleep(ms)));
                 let timed_out = |()| {
                     let ms = timeout_ms.unwrap_or(0);
-                    Err(format!("The call timed out after {ms} ms, and may have had some effect."))
+                    Err(fill!("The call timed out after {} ms, and may have had some effect.", ms))
                 };
                 let first = poll_fn(|context| {
                     match (output.as_mut().poll(context), deadline.as_mut().as_pin_mut()) {

@@ -51,11 +51,6 @@ impl Error {
     pub fn new(code: ErrorCode, message: &str) -> Error {
         Error { code, message: message.into() }
     }
-
-    #[inline(never)]
-    pub(crate) fn formatted(code: ErrorCode, message: fmt::Arguments<'_>) -> Error {
-        Error::new(code, &fmt::format(message))
-    }
 }
 
 impl fmt::Display for Error {

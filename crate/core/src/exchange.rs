@@ -211,7 +211,7 @@ impl Exchange {
         let idle_ms = self.config.retry.idle_timeout_ms;
         let deadline = self.heard_at.max(queued_since).saturating_add(idle_ms);
         if deadline <= now {
-            let message = format!("the server sent nothing for {idle_ms} ms (`retry.idleTimeoutMs`).");
+            let message = fill!("the server sent nothing for {} ms (`retry.idleTimeoutMs`).", idle_ms);
             self.end = Some(Err(failure(FailureKind::Transient, message)));
         }
         deadline
@@ -260,12 +260,14 @@ fn failure(kind: FailureKind, message: String) -> Failure {
 
 fn broken(why: &str, was_streaming: bool, in_browser: bool) -> Failure {
     let message = if was_streaming {
-        format!("the connection broke mid-stream ({why}). The server may have stopped.")
+        fill!("the connection broke mid-stream ({}). The server may have stopped.", why)
     } else {
         // A browser hides a CORS refusal behind the same error as a network failure.
         let cors = if in_browser { ", it does not allow this page's origin (CORS)" } else { "" };
-        format!(
-            "the server could not be reached ({why}). Likely causes: `baseUrl` is wrong{cors}, or it is not running."
+        fill!(
+            "the server could not be reached ({}). Likely causes: `baseUrl` is wrong{}, or it is not running.",
+            why,
+            cors
         )
     };
     failure(FailureKind::Transient, message)

@@ -4,6 +4,8 @@
 #![warn(missing_docs)]
 
 #[macro_use]
+mod fill;
+#[macro_use]
 mod words;
 
 mod agent_tools;

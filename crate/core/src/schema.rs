@@ -52,7 +52,7 @@ impl<'a> Checker<'a> {
     fn check(&mut self, schema: Json<'a>, value: Json<'_>, at: &str) -> Result<(), String> {
         self.exhausted |= self.fuel == 0 || self.depth == MAX_DEPTH;
         if self.exhausted || schema.bool() == Some(false) {
-            return Err(format!("{at} is not allowed"));
+            return Err(fill!("{} is not allowed", at));
         }
         if !schema.is_object() {
             return Ok(());
@@ -65,7 +65,7 @@ impl<'a> Checker<'a> {
             if self.holds(keyword, *rule, &keywords, value, at)? {
                 Ok(())
             } else {
-                Err(format!("{at} must satisfy {keyword}: {}", abridge(rule.source(), 300)))
+                Err(fill!("{} must satisfy {}: {}", at, keyword, abridge(rule.source(), 300)))
             }
         });
         self.depth -= 1;
@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
                 let fields = value.fields();
                 let mut names = rule.elements().into_iter().filter_map(Json::string);
                 let missing = names.find(|name| fields.find(name).is_none());
-                return missing.map_or(Ok(true), |name| Err(format!("{at} lacks the required `{name}`")));
+                return missing.map_or(Ok(true), |name| Err(fill!("{} lacks the required `{}`", at, name)));
             }
             "properties" | "additionalProperties" => {
                 let properties = siblings.get("properties").fields();
@@ -122,7 +122,7 @@ impl<'a> Checker<'a> {
                 for (index, element) in value.elements().into_iter().enumerate() {
                     let rest = (!rule.is_array() && index >= described).then_some(rule);
                     if let Some(schema) = tuple.get(index).copied().or(rest) {
-                        self.check(schema, element, &format!("{at}[{index}]"))?;
+                        self.check(schema, element, &fill!("{}[{}]", at, index))?;
                     }
                 }
                 true

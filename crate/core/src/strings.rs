@@ -61,6 +61,15 @@ pub(crate) fn replace(mut text: &str, from: &str, to: &str) -> String {
     replaced + text
 }
 
+/// `text` without a BOM, or the space around it.
+#[inline(never)]
+pub(crate) fn trimmed(mut text: &str) -> &str {
+    while let [0xEF, 0xBB, 0xBF, ..] = text.as_bytes() {
+        text = &text[3..];
+    }
+    text.trim_ascii()
+}
+
 /// The value of a hexadecimal digit.
 pub(crate) fn hex_value(digit: u8) -> u8 {
     (digit & 15) + if digit.is_ascii_digit() { 0 } else { 9 }

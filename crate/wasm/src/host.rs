@@ -96,9 +96,8 @@ impl Host for JsHost {
 
     async fn tool(&self, call: &ToolCall) -> Result<Vec<Part>, String> {
         match settled(self.order_call("tool", call)).await? {
-            (true, parts) => {
-                Part::list_from_json(&parts).map_err(|why| format!("The tool's content is invalid: {why}."))
-            }
+            (true, parts) => Part::list_from_json(&parts)
+                .map_err(|why| String::from("The tool's content is invalid: ") + &why + "."),
             (false, text) => Ok(vec![Part::Text { text: text.into() }]),
         }
     }

@@ -49,7 +49,9 @@ struct Inbox {
 impl Inbox {
     fn deliver(&self, signal: Signal, payload: String) {
         self.signal.set(Some((signal, payload)));
-        self.waker.take().map(Waker::wake);
+        if let Some(waker) = self.waker.take() {
+            waker.wake();
+        }
     }
 }
 

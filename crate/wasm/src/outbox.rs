@@ -173,7 +173,9 @@ pub fn ended() {
 /// `outcome` is what [`outcome`] returns.
 pub fn reply(id: u32, outcome: &str) {
     push(&|out| {
-        out.extend_from_slice(format!(r#"{{"order":"reply","id":{id},"#).as_bytes());
+        out.extend_from_slice(br#"{"order":"reply","id":"#);
+        id.write(out);
+        out.push(b',');
         out.extend_from_slice(&outcome.as_bytes()[1..]);
     });
 }

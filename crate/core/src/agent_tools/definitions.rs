@@ -77,9 +77,10 @@ pub(crate) fn define(config: &Config, is_root: bool, may_spawn: bool, tools: &mu
             }
             AgentTool::ResumeAgent => ("Open a closed sub-agent again.", &[TARGET], r#""target""#),
         };
-        let schema = format!(
-            r#"{{"type":"object","properties":{{{}}},"required":[{required}]}}"#,
-            separated(properties, ",")
+        let schema = fill!(
+            r#"{"type":"object","properties":{{}},"required":[{}]}"#,
+            separated(properties, ","),
+            required
         );
         if let Ok(parameters) = JsonValue::parse(&schema) {
             tools.push(ToolDefinition {

@@ -75,7 +75,7 @@ impl Invocation<'_> {
     fn check_arguments(&mut self) -> Result<(), String> {
         let arguments = &mut self.arguments;
         let checked = if self.v1 { arguments.finish_ignoring_rest() } else { arguments.finish() };
-        checked.map_err(|problem| format!("Invalid arguments: {}.", abridge(&problem, 300)))
+        checked.map_err(|problem| fill!("Invalid arguments: {}.", abridge(&problem, 300)))
     }
 
     /// An id, a path, a path below the caller, or a nickname.
@@ -84,7 +84,7 @@ impl Invocation<'_> {
         let below = || state.find(&join(&[&self.engine.agent(self.caller).path, "/", target]));
         let found = state.find(target).or_else(below).or_else(|| state.by_nickname.get(target));
         found.ok_or_else(|| {
-            format!("Agent `{}` was not found. Use what spawn_agent returned.", abridge(target, 200))
+            fill!("Agent `{}` was not found. Use what spawn_agent returned.", abridge(target, 200))
         })
     }
 
@@ -100,7 +100,7 @@ impl Invocation<'_> {
         if agent.parent == Some(self.caller) {
             return Ok(());
         }
-        Err(format!(
+        Err(fill!(
             "`{}` is not your own sub-agent, so its result does not come to you.",
             self.engine.address(target)
         ))
@@ -110,7 +110,7 @@ impl Invocation<'_> {
         if self.engine.state().is_below(target, self.caller) {
             return Ok(());
         }
-        Err(format!(
+        Err(fill!(
             "`{}` is not one of your descendants, so you cannot control it.",
             self.engine.address(target)
         ))
@@ -141,7 +141,7 @@ impl Invocation<'_> {
                 Some("text") => field("text").map(Text::from_escaped),
                 Some(kind @ ("mention" | "skill")) => {
                     let (name, path) = (field("name").unwrap_or(""), field("path").unwrap_or(""));
-                    Some(Text::from_escaped(&format!("[{kind}: {name}]({path})")))
+                    Some(Text::from_escaped(&fill!("[{}: {}]({})", kind, name, path)))
                 }
                 _ => None,
             };
@@ -226,7 +226,7 @@ impl Invocation<'_> {
         }
         // In version 1 `not_found` is final, and any final target ends the wait.
         if !gone.is_empty() {
-            return Ok(Some(format!(r#"{{"status":{{{}}},"timed_out":false}}"#, separated(&gone, ","))));
+            return Ok(Some(fill!(r#"{"status":{{}},"timed_out":false}"#, separated(&gone, ","))));
         }
         self.engine.start_wait(self.caller, call, names.map(|_| &targets[..]), any, timeout_ms);
         Ok(None)
@@ -241,7 +241,7 @@ impl Invocation<'_> {
         }
         let Invocation { engine, caller, v1, .. } = self;
         if engine.agent(target).closed.is_some() {
-            return Err(format!("`{}` is closed. Call resume_agent first.", engine.address(target)));
+            return Err(fill!("`{}` is closed. Call resume_agent first.", engine.address(target)));
         }
         if kind == MailKind::Task && (target == caller || engine.state().is_below(caller, target)) {
             return Err(
@@ -256,11 +256,11 @@ impl Invocation<'_> {
         if interrupts {
             engine.abort_turn(target, &interruption("interrupted by new input"));
         }
-        let id = format!("submission_{}", engine.state().seq);
+        let id = fill!("submission_{}", engine.state().seq);
         let letter = mail_from(engine.state(), caller, target, kind, content);
         engine.post(target, Mail { submission_id: v1.then(|| id.as_str().into()), ..letter });
         Ok(match kind {
-            _ if v1 => format!(r#"{{"submission_id":"{id}"}}"#),
+            _ if v1 => fill!(r#"{"submission_id":"{}"}"#, id),
             MailKind::Task => "The task is queued. Its result goes to that agent's parent.".into(),
             _ => "The message is queued.".into(),
         })
@@ -277,7 +277,7 @@ impl Invocation<'_> {
             by_path.insert(by_path.partition_point(|listed| self.engine.agent(*listed).path < *path), index);
         }
         let rows: Vec<String> = by_path.into_iter().map(|index| self.engine.describe_agent(index)).gather();
-        Ok(format!(r#"{{"agents":[{}]}}"#, separated(&rows, ",")))
+        Ok(fill!(r#"{"agents":[{}]}"#, separated(&rows, ",")))
     }
 
     #[inline(never)]
@@ -293,7 +293,7 @@ impl Invocation<'_> {
             .decode();
         let page = self.engine.page(target, &result, offset, self.engine.config.limits.max_result_chars);
         if page.is_empty() {
-            return Err(format!("The result has only {} characters.", count_chars(&result)));
+            return Err(fill!("The result has only {} characters.", count_chars(&result)));
         }
         Ok(page)
     }
@@ -311,15 +311,15 @@ impl Invocation<'_> {
                 if let Some(parent) =
                     engine.agent(target).parent.filter(|parent| engine.agent(*parent).closed.is_some())
                 {
-                    return Err(format!(
+                    return Err(fill!(
                         "Its parent is closed too. Resume `{}` instead.",
                         engine.address(parent)
                     ));
                 }
                 engine.reopen(target);
-                return Ok(format!(r#"{{"status":{}}}"#, engine.bare_status(target)));
+                return Ok(fill!(r#"{"status":{}}"#, engine.bare_status(target)));
             }
         }
-        Ok(format!(r#"{{"previous_status":{previous}}}"#))
+        Ok(fill!(r#"{"previous_status":{}}"#, previous))
     }
 }

@@ -6,9 +6,9 @@ use crate::wire::Endpoint;
 
 impl Config {
     pub(crate) fn check(&self) -> Result<(), String> {
-        check_model(&self.model).map_err(|problem| format!("`model`: {problem}"))?;
+        check_model(&self.model).map_err(|problem| fill!("`model`: {}", problem))?;
         for (key, model) in &self.models {
-            check_model(model).map_err(|problem| format!("`models.{key}`: {problem}"))?;
+            check_model(model).map_err(|problem| fill!("`models.{}`: {}", key, problem))?;
         }
         for (index, tool) in self.tools.iter().enumerate() {
             let name = &*tool.name;
@@ -25,13 +25,13 @@ impl Config {
             } else {
                 continue;
             };
-            return Err(format!("`tools.{name}` {problem}"));
+            return Err(fill!("`tools.{}` {}", name, problem));
         }
         self.check_tool_names("rootTools", self.root_tools.as_deref())?;
         for (name, role) in &self.roles {
-            self.check_tool_names(&format!("roles.{name}.tools"), role.tools.as_deref())?;
+            self.check_tool_names(&fill!("roles.{}.tools", name), role.tools.as_deref())?;
             if role.nicknames.iter().flatten().any(|nickname| nickname.trim_ascii().is_empty()) {
-                return Err(format!("`roles.{name}.nicknames` has a blank name"));
+                return Err(fill!("`roles.{}.nicknames` has a blank name", name));
             }
         }
         for (name, value) in [
@@ -41,7 +41,7 @@ impl Config {
             ("retry.idleTimeoutMs", self.retry.idle_timeout_ms),
         ] {
             if value == 0 {
-                return Err(format!("`{name}` must be at least 1"));
+                return Err(fill!("`{}` must be at least 1", name));
             }
         }
         Ok(())
@@ -51,7 +51,7 @@ impl Config {
         let is_known = |name: &Name| self.tools.iter().any(|tool| tool.name == *name);
         let is_agent_tool = |name: &Name| self.agent_tools.find(name).is_some();
         match names.unwrap_or_default().iter().find(|name| !is_known(name) && !is_agent_tool(name)) {
-            Some(name) => Err(format!("`{option}` names `{name}`, which is not in `tools`")),
+            Some(name) => Err(fill!("`{}` names `{}`, which is not in `tools`", option, name)),
             None => Ok(()),
         }
     }

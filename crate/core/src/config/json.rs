@@ -13,8 +13,7 @@ impl Config {
     /// Reads the options of JavaScript's `createSession`. The flag says whether any of them is a
     /// function to ask before each request.
     pub fn from_json(json: &str) -> Result<(Config, bool), Error> {
-        let invalid =
-            |problem: String| Error::formatted(ErrorCode::InvalidConfig, format_args!("Option {problem}."));
+        let invalid = |problem: String| Error::new(ErrorCode::InvalidConfig, &fill!("Option {}.", problem));
         let mut object = ObjectReader::parse(json).map_err(invalid)?;
         let read = read_config(&mut object);
         object.finish().map_err(invalid)?;
@@ -110,7 +109,7 @@ fn read_agent_tools(object: &mut ObjectReader<'_>) -> AgentTools {
     for name in value.elements() {
         match name.escaped().and_then(AgentTool::from_word).filter(|tool| AgentTools::V2.has(*tool)) {
             Some(tool) => tools.push(tool),
-            None => object.reject("agentTools", &format!("names {}, which is not a v2 tool", name.source())),
+            None => object.reject("agentTools", &fill!("names {}, which is not a v2 tool", name.source())),
         }
     }
     AgentTools::Only(tools)

@@ -79,7 +79,7 @@ impl Credentials {
 
     /// The key without the space or line end that came with it from a file or a clipboard.
     pub(crate) fn key(&self) -> Option<&str> {
-        let key = self.api_key.as_deref()?.trim_start_matches('\u{feff}').trim_ascii();
+        let key = crate::strings::trimmed(self.api_key.as_deref()?);
         (!key.is_empty()).then_some(key)
     }
 
@@ -89,7 +89,7 @@ impl Credentials {
         let headers = self.headers.iter().map(|(name, value)| (&**name, &**value));
         match self.key().map(|key| ("apiKey", key)).into_iter().chain(headers).find(|(_, value)| !fits(value))
         {
-            Some((name, _)) => Err(format!("`{name}` holds a line break or a character that is not ASCII")),
+            Some((name, _)) => Err(fill!("`{}` holds a line break or a character that is not ASCII", name)),
             None => Ok(()),
         }
     }

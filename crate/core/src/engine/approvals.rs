@@ -16,9 +16,9 @@ impl Engine {
         reason: Option<Text>,
     ) -> Result<(), Error> {
         let Some(pending) = self.state().approvals.iter().find(|pending| pending.shown.id == *id) else {
-            return Err(Error::formatted(
+            return Err(Error::new(
                 ErrorCode::NotFound,
-                format_args!("No approval `{id}` is pending. It may have been answered or interrupted."),
+                &fill!("No approval `{}` is pending. It may have been answered or interrupted.", id),
             ));
         };
         let (index, call, tool) = (pending.agent, pending.call, pending.shown.tool.clone());
@@ -28,8 +28,8 @@ impl Engine {
         match decision {
             Decision::Abort => self.interrupt(index, &interruption("aborted at an approval")),
             Decision::Denied => {
-                let reason = reason.map(|reason| format!(" Their reason: {reason}")).unwrap_or_default();
-                self.fail_call(index, call, &format!("This call was denied (rejected by user).{reason}"));
+                let reason = reason.map(|reason| fill!(" Their reason: {}", reason)).unwrap_or_default();
+                self.fail_call(index, call, &fill!("This call was denied (rejected by user).{}", reason));
             }
             // Straight after a restore, advancing dispatches every open call.
             _ if self.live[index].open_host_calls.is_none() => {}

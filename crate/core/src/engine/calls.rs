@@ -26,7 +26,7 @@ fn arguments_of(call: &Item) -> Result<JsonValue, String> {
     match JsonValue::parse(&call.text.decode()) {
         Ok(arguments) if arguments.view().is_object() => Ok(arguments),
         Ok(_) => Err("Invalid arguments: they must be a JSON object.".into()),
-        Err(error) => Err(format!("Invalid arguments: they are not JSON ({error}).")),
+        Err(error) => Err(fill!("Invalid arguments: they are not JSON ({}).", error)),
     }
 }
 
@@ -120,7 +120,7 @@ impl Engine {
                 }
                 (NeedsApproval::Always, _) | (_, Some(true)) => {
                     let (id, arguments) =
-                        (format!("approval_{}", self.state().seq + 1).into(), order.arguments);
+                        (fill!("approval_{}", self.state().seq + 1).into(), order.arguments);
                     return self.record(
                         index,
                         EventKind::ApprovalRequested { id, call, call_id, tool: name, arguments },
@@ -147,7 +147,7 @@ impl Engine {
         let (call_id, name) = id_and_name(call);
         let grant = self.grant(index);
         let Some(tool) = tool else {
-            return Err(format!(
+            return Err(fill!(
                 "Unknown tool `{}`. Use only the tools on offer.",
                 abridge(&name.decode(), 100)
             ));
@@ -155,12 +155,12 @@ impl Engine {
         if !grant.allows(&self.config, tool) {
             let remedy = if grant.may_spawn { "Give the work to a sub-agent, or do" } else { "Do" };
             let remedy = if grant.plan { "In plan mode, do" } else { remedy };
-            return Err(format!("The tool `{}` is not available to you. {remedy} without it.", tool.name));
+            return Err(fill!("The tool `{}` is not available to you. {} without it.", tool.name, remedy));
         }
         let arguments = arguments_of(call)?;
         if let Some(parameters) = tool.parameters.as_ref().filter(|_| !tool.host_validates) {
             schema::check(parameters.view(), arguments.view(), self.config.pattern_matches)
-                .map_err(|problem| format!("Invalid arguments: {problem}."))?;
+                .map_err(|problem| fill!("Invalid arguments: {}.", problem))?;
         }
         let (agent, read_only) = (self.agent(index).path.clone(), grant.is_read_only(&self.config));
         Ok((tool, Box::new(ToolCall { agent, name: tool.name.clone(), call_id, arguments, read_only })))
@@ -186,7 +186,7 @@ impl Engine {
                 bytes = whole.len() as u64;
                 if bytes > room {
                     *text =
-                        format!("{}\n[The output was cut at {max} bytes.]", first_bytes(&whole, room)).into();
+                        fill!("{}\n[The output was cut at {} bytes.]", first_bytes(&whole, room), max).into();
                 }
             }
             room = room.saturating_sub(bytes);

@@ -99,12 +99,9 @@ impl Engine {
     }
 
     fn closed_error(&self, index: usize) -> Error {
-        Error::formatted(
+        Error::new(
             ErrorCode::InternalAgentDied,
-            format_args!(
-                "Agent `{}` is closed. Its parent can open it with resume_agent.",
-                self.agent(index).path
-            ),
+            &fill!("Agent `{}` is closed. Its parent can open it with resume_agent.", self.agent(index).path),
         )
     }
 
@@ -236,7 +233,7 @@ impl Engine {
     #[inline(never)]
     fn submit(&mut self, index: usize, submission: Submission, order: u64) -> Result<Reply, Error> {
         let Submission { id, op, client_user_message_id, trace } = submission;
-        let id = id.unwrap_or_else(|| format!("submission_{}_{order}", self.state().seq).into());
+        let id = id.unwrap_or_else(|| fill!("submission_{}_{}", self.state().seq, order).into());
         let mut receipt = Receipt { id, declined: None, items: None };
         if self.agent(index).closed.is_some() && !matches!(op, Op::Shutdown) {
             return Err(self.closed_error(index));
@@ -306,8 +303,9 @@ impl Engine {
                     ));
                 }
                 if !(1..=own_turns).contains(&num_turns) {
-                    return Err(invalid(&format!(
-                        "`numTurns` must be at least 1, and that agent has {own_turns}."
+                    return Err(invalid(&fill!(
+                        "`numTurns` must be at least 1, and that agent has {}.",
+                        own_turns
                     )));
                 }
                 self.record(index, EventKind::RolledBack { turns: num_turns });

@@ -1,6 +1,5 @@
 //! Replaces a transcript that nears the context window with a summary.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use super::Engine;
@@ -55,9 +54,9 @@ impl Engine {
         let agent = self.agent(index);
         let brief = |text: &Option<Text>, chars| abridge(&text.clone().unwrap_or_default().decode(), chars);
         let mut text =
-            format!("Your earlier work was replaced by this summary. Go on from it.\n\n{summary}\n");
+            fill!("Your earlier work was replaced by this summary. Go on from it.\n\n{}\n", summary);
         if agent.task.open {
-            let _ = write!(text, "\nYour task: {}\n", brief(&agent.task.text, 1000));
+            text += &fill!("\nYour task: {}\n", brief(&agent.task.text, 1000));
             text.extend(agent.task.schema.as_ref().map(super::output::instruction));
         }
         let unlisted = agent.children.len().saturating_sub(MAX_LISTED_CHILDREN);

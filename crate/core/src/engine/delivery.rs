@@ -35,7 +35,7 @@ pub(crate) fn mail_from(state: &State, from: usize, to: usize, kind: MailKind, c
         Item { kind: item_kind, ..content }
     } else {
         let json =
-            format!(r#"{{"from":{},"{}":{}}}"#, quote(&sender.path), kind.as_str(), content.text.literal());
+            fill!(r#"{"from":{},"{}":{}}"#, quote(&sender.path), kind.as_str(), content.text.literal());
         Item::new(item_kind, tagged("agent_message", &json))
     };
     let trace = sender.task.trace.clone().filter(|_| kind == MailKind::Task);
@@ -44,7 +44,7 @@ pub(crate) fn mail_from(state: &State, from: usize, to: usize, kind: MailKind, c
 
 /// JSON inside a tag that nothing in it can close.
 fn tagged(tag: &str, json: &str) -> String {
-    format!("<{tag}>\n{}\n</{tag}>", crate::strings::replace(json, "<", "\\u003c"))
+    fill!("<{}>\n{}\n</{}>", tag, crate::strings::replace(json, "<", "\\u003c"), tag)
 }
 
 pub(super) fn status_json(status: &Status) -> String {
@@ -62,7 +62,7 @@ pub(super) struct Report {
 
 impl Report {
     pub fn to_json(&self, engine: &Engine) -> String {
-        format!(r#"{{"agent_path":{},"status":{}}}"#, quote(engine.address(self.child)), self.status)
+        fill!(r#"{"agent_path":{},"status":{}}"#, quote(engine.address(self.child)), self.status)
     }
 }
 
@@ -161,11 +161,11 @@ impl Engine {
         }
         let (end, total) = (offset + chars, count_chars(result));
         let hint = if self.config.agent_tools.has(AgentTool::ReadResult) {
-            format!(" For more, call read_result with target {} and offset {end}.", self.agent(child).path)
+            fill!(" For more, call read_result with target {} and offset {}.", self.agent(child).path, end)
         } else {
             String::new()
         };
-        format!("{page}\n[The result was cut at character {end} of {total}.{hint}]")
+        fill!("{}\n[The result was cut at character {} of {}.{}]", page, end, total, hint)
     }
 
     /// The status without its text, which reaches the parent once, as the result.
@@ -180,15 +180,15 @@ impl Engine {
     /// One row of a roster, as JSON.
     pub fn describe_agent(&self, index: usize) -> String {
         let agent = self.agent(index);
-        let mut row = format!(
-            r#"{{"agent_name":{},"agent_status":{}"#,
+        let mut row = fill!(
+            r#"{"agent_name":{},"agent_status":{}"#,
             quote(self.address(index)),
             self.bare_status(index)
         );
         if let (Some(nickname), Some(role), Some(task)) = (&agent.nickname, &agent.role, &agent.task.text) {
             let task = abridge(&task.decode(), 200);
             row +=
-                &format!(r#","nickname":{},"role":{},"task":{}"#, quote(nickname), quote(role), quote(&task));
+                &fill!(r#","nickname":{},"role":{},"task":{}"#, quote(nickname), quote(role), quote(&task));
         }
         row + "}"
     }

@@ -109,9 +109,9 @@ impl Engine {
         now: u64,
         random: u64,
     ) -> Result<Engine, Error> {
-        config.check().map_err(|problem| {
-            Error::formatted(ErrorCode::InvalidConfig, format_args!("Option {problem}."))
-        })?;
+        config
+            .check()
+            .map_err(|problem| Error::new(ErrorCode::InvalidConfig, &fill!("Option {}.", problem)))?;
         crate::config::role::add_built_in(&mut config.roles);
         let history: Vec<_> = std::mem::take(&mut config.history).into_iter().map(Arc::new).gather();
         let mut engine = Engine {
@@ -141,7 +141,7 @@ impl Engine {
         if engine.journal.last_seq() == 0 {
             // Kept within what a JavaScript number holds exactly.
             let seed = engine.config.seed.unwrap_or(random) & ((1 << 53) - 1);
-            let id = format!("session_{:016x}", fastrand::Rng::with_seed(seed).u64(..)).into();
+            let id = fill!("session_{}", crate::fill::hex(fastrand::Rng::with_seed(seed).u64(..), 16)).into();
             engine.record(ROOT, EventKind::SessionStarted { id, seed });
             engine.record_options();
             if !history.is_empty() {
@@ -279,9 +279,9 @@ impl Engine {
         match applied {
             Ok(()) => self.journal.events.push(Arc::new(event)),
             Err(why) => {
-                self.abandon(Error::formatted(
+                self.abandon(Error::new(
                     ErrorCode::InternalAgentDied,
-                    format_args!("The session's state is inconsistent ({why}), so it has ended."),
+                    &fill!("The session's state is inconsistent ({}), so it has ended.", why),
                 ));
             }
         }

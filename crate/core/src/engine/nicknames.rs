@@ -28,7 +28,7 @@ fn in_round(name: &Name, round: u32) -> Name {
         (3, _) => "rd",
         _ => "th",
     };
-    format!("{name} the {round}{suffix}").into()
+    fill!("{} the {}{}", name, round, suffix).into()
 }
 
 impl Engine {

@@ -22,7 +22,7 @@ fn parse_answer(answer: &str) -> Result<JsonValue, String> {
         let fence = |line: &&str| !line.trim_ascii_start().starts_with("```");
         let block: Vec<&str> =
             split(answer, b'\n').into_iter().skip_while(fence).skip(1).take_while(fence).gather();
-        JsonValue::parse(&separated(&block, "\n")).map_err(|_| format!("it is not JSON ({error})"))
+        JsonValue::parse(&separated(&block, "\n")).map_err(|_| fill!("it is not JSON ({})", error))
     })
 }
 
@@ -65,13 +65,13 @@ impl Engine {
         if agent.task.output_rejected {
             self.fail_turn(
                 index,
-                Error::formatted(
+                Error::new(
                     ErrorCode::InvalidOutput,
-                    format_args!("The answer did not match `output`, twice: {problem}."),
+                    &fill!("The answer did not match `output`, twice: {}.", problem),
                 ),
             );
         } else {
-            let again = format!("That answer was refused: {problem}. {}", instruction(schema));
+            let again = fill!("That answer was refused: {}. {}", problem, instruction(schema));
             self.record(
                 index,
                 EventKind::OutputRejected { item: Arc::new(Item::new(ItemKind::Note, again)) },

@@ -159,7 +159,7 @@ impl Engine {
         let config = &self.config;
         let invalid = |problem: String| Error::new(ErrorCode::InvalidConfig, &problem);
         let model = config.model_at(settings.endpoint.as_deref()).ok_or_else(|| {
-            invalid(format!(
+            invalid(fill!(
                 "This agent uses `models.{}`, which is no longer an option.",
                 settings.endpoint.as_deref().unwrap_or("")
             ))

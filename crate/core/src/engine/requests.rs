@@ -20,9 +20,9 @@ const MAX_RETRY_AFTER_MS: u64 = 15 * 60_000;
 const REMINDERS: [u64; 4] = [100, 50, 25, 10];
 
 fn exhausted(limit: &str, value: u64, remedy: &str) -> Error {
-    Error::formatted(
+    Error::new(
         ErrorCode::BudgetExhausted,
-        format_args!("The limit `{limit}` ({value}) is reached. Raise it, or {remedy}."),
+        &fill!("The limit `{}` ({}) is reached. Raise it, or {}.", limit, value, remedy),
     )
 }
 
@@ -136,8 +136,10 @@ impl Engine {
             .filter(|percent| left.saturating_mul(100) <= max.saturating_mul(**percent))
             .count();
         if due as u8 > std::mem::replace(&mut self.live[index].reminders, due as u8) {
-            let note = format!(
-                "<token_budget>{left} of {max} tokens are left for all agents together.</token_budget>"
+            let note = fill!(
+                "<token_budget>{} of {} tokens are left for all agents together.</token_budget>",
+                left,
+                max
             );
             self.add_note(index, &note);
         }
@@ -152,10 +154,8 @@ impl Engine {
                 self.take_failure(index, failure, output_bytes)
             }
             Err(RequestError::Denied(reason)) => {
-                let error = Error::formatted(
-                    ErrorCode::BudgetExhausted,
-                    format_args!("`beforeRequest` said no: {reason}"),
-                );
+                let error =
+                    Error::new(ErrorCode::BudgetExhausted, &fill!("`beforeRequest` said no: {}", reason));
                 self.void_request(index, &error, None);
                 self.stop(ROOT, &error);
             }
@@ -213,13 +213,13 @@ impl Engine {
             }
             FailureKind::Fatal => String::new(),
             _ if retry_after_ms > Some(MAX_RETRY_AFTER_MS) => {
-                format!(
+                fill!(
                     " The server asks to wait {} s, so try again later.",
                     retry_after_ms.unwrap_or(0) / 1000
                 )
             }
             _ if u64::from(attempt) >= self.config.retry.max_attempts => {
-                format!(" Gave up after attempt {attempt}.")
+                fill!(" Gave up after attempt {}.", attempt)
             }
             _ => {
                 let delay_ms = retry_after_ms.unwrap_or_else(|| self.backoff_ms(attempt));

@@ -68,7 +68,7 @@ impl Engine {
         let role_name = order.role.clone().unwrap_or_else(|| DEFAULT_ROLE.into());
         let Some(role) = config.role(&role_name) else {
             let known: Vec<&str> = config.roles.iter().map(|(name, _)| &**name).gather();
-            return Err(invalid(&format!(
+            return Err(invalid(&fill!(
                 "Unknown role `{}`. The roles are: {}.",
                 abridge(&role_name, 100),
                 separated(&known, ", ")
@@ -82,7 +82,7 @@ impl Engine {
         let mut random = fastrand::Rng::with_seed(hash_from(self.state().seed, path.as_bytes()));
         let nickname = self.draw_nickname(&role_name, &mut random);
         let id = loop {
-            let id = format!("agent_{:08x}", random.u64(..) >> 32);
+            let id = fill!("agent_{}", crate::fill::hex(random.u64(..) >> 32, 8));
             if self.state().find(&id).is_none() {
                 break id.into();
             }
@@ -119,7 +119,7 @@ impl Engine {
             let (own, parent) = (self.address(index), self.address(parent));
             self.add_note(
                 index,
-                &format!("{opening}You are {own}, a sub-agent of {parent}. Do only this task:"),
+                &fill!("{}You are {}, a sub-agent of {}. Do only this task:", opening, own, parent),
             );
         }
     }
@@ -138,7 +138,7 @@ impl Engine {
         if self.state().open_run().map_or(0, |run| run.spawns) >= limits.max_spawns {
             let remedy = if from_code { "Raise `maxSpawns`." } else { "Do the rest of the work yourself." };
             let message =
-                format!("Spawn limit reached: this run may start {} tasks. {remedy}", limits.max_spawns);
+                fill!("Spawn limit reached: this run may start {} tasks. {}", limits.max_spawns, remedy);
             return Err(self.refuse(parent, Refusal::Spawns, &message));
         }
         if !from_code && limits.on_full == OnFull::Refuse && !self.has_spare_slot() {
@@ -149,10 +149,11 @@ impl Engine {
             } else {
                 "Do"
             };
-            let message = format!(
-                "Agent thread limit reached: all {} slots are in use ({}). {remedy} this work yourself.",
+            let message = fill!(
+                "Agent thread limit reached: all {} slots are in use ({}). {} this work yourself.",
                 limits.max_threads,
                 separated(&holders, ", "),
+                remedy
             );
             return Err(self.refuse(parent, Refusal::Threads, &message));
         }
@@ -171,7 +172,7 @@ impl Engine {
         let is_free = |path: &String| self.state().find(path).is_none();
         // Told that "Stock of nails" is not a name, a small model sends it again, so names are tidied.
         let stem = plain_name(order.name.as_deref().or(order.key.as_deref()).unwrap_or(""));
-        let mut path = format!("{}/{stem}", parent.path);
+        let mut path = fill!("{}/{}", parent.path, stem);
         match order.name.as_deref() {
             Some("root" | "." | "..") => return Err(invalid("That task_name is reserved. Choose another.")),
             Some(name) if has(name, b'/') || name.len() > MAX_NAME_BYTES => {
@@ -189,7 +190,7 @@ impl Engine {
         let mut number = parent.children.len();
         while (is_unnamed && number == parent.children.len()) || !is_free(&path) {
             number += 1;
-            path = format!("{}/{}_{number}", parent.path, if is_unnamed { "agent" } else { &stem });
+            path = fill!("{}/{}_{}", parent.path, if is_unnamed { "agent" } else { &stem }, number);
         }
         Ok(path.into())
     }
@@ -209,9 +210,10 @@ impl Engine {
                 .or(models.iter().find(|(_, model)| model.name == *asked));
             if found.is_none() && *asked != self.config.model.name {
                 let known = separated(&self.config.model_choices(), ", ");
-                return Err(invalid(&format!(
-                    "Unknown model `{}`. The models are: {known}.",
-                    abridge(asked, 100)
+                return Err(invalid(&fill!(
+                    "Unknown model `{}`. The models are: {}.",
+                    abridge(asked, 100),
+                    known
                 )));
             }
             (settings.endpoint, settings.model) = (found.map(|(key, _)| key.clone()), None);

@@ -111,9 +111,9 @@ impl Engine {
     /// The host panicked while it worked for the agent.
     #[inline(never)]
     pub(super) fn agent_died(&mut self, index: usize) {
-        let error = Error::formatted(
+        let error = Error::new(
             ErrorCode::InternalAgentDied,
-            format_args!("The loop of `{}` died: the host panicked.", self.agent(index).path),
+            &fill!("The loop of `{}` died: the host panicked.", self.agent(index).path),
         );
         self.fail_task(index, error.clone());
         if index == ROOT {

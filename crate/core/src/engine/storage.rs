@@ -106,11 +106,9 @@ impl Engine {
             }
             (result, ..) => {
                 let why = result.err().unwrap_or_default();
-                self.abandon(Error::formatted(
+                self.abandon(Error::new(
                     ErrorCode::StoreError,
-                    format_args!(
-                        "The store refused a write: {why}. The session has ended; restore it to go on."
-                    ),
+                    &fill!("The store refused a write: {}. The session has ended; restore it to go on.", why),
                 ));
             }
         }

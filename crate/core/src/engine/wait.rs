@@ -94,7 +94,7 @@ impl Engine {
         for &child in covered {
             let (address, agent) = (self.address(child), self.agent(child));
             if agent.tally.awaited && !is_satisfied && at_work.len() < MAX_LISTED_AT_WORK {
-                at_work.push(format!(r#"{}:"{}""#, quote(address), agent.activity().as_str()));
+                at_work.push(fill!(r#"{}:"{}""#, quote(address), agent.activity().as_str()));
             } else if !agent.tally.awaited && agent.undelivered == 0 && targets.is_some() {
                 nothing_new.push(quote(address));
             }
@@ -111,7 +111,7 @@ impl Engine {
             self.mark_delivered(index, report, None);
         }
 
-        let mut output = format!(r#"{{"status":{{{}}},"timed_out":{timed_out}"#, separated(&latest, ","));
+        let mut output = fill!(r#"{"status":{{}},"timed_out":{}"#, separated(&latest, ","), timed_out);
         for (opening, entries, closing) in [
             (r#","results_of_earlier_tasks":["#, earlier, "]"),
             (r#","still_working":{"#, at_work, "}"),

@@ -4,6 +4,7 @@ use super::read::{Read, read_event};
 use super::{JOURNAL_VERSION, Replay, invalid};
 use crate::error::Error;
 use crate::json::{Json, JsonError, ObjectReader, walk_stored};
+use crate::strings::trimmed;
 
 impl Replay {
     /// Adds one or more whole lines. Blank lines, a BOM and CRLF are ignored.
@@ -30,7 +31,7 @@ impl Replay {
         for event in listed {
             let mut object = ObjectReader::new(event.source());
             let read = read_event(&mut object, &self.state);
-            object.finish().map_err(|why| invalid(&format!("An event is damaged: {why}.")))?;
+            object.finish().map_err(|why| invalid(&fill!("An event is damaged: {}.", why)))?;
             if let Some((event, index)) = read.filter(|(event, _)| event.seq > self.last_seq()) {
                 self.push_at(event, index).map_err(|why| super::misfit(self.last_seq() + 1, why))?;
             }
@@ -42,7 +43,7 @@ impl Replay {
     #[inline(never)]
     fn cannot_open(&self, why: &str) -> Error {
         let (number, why) = self.torn_line.map_or((self.lines_read, why), |torn| (torn, "it is cut short"));
-        invalid(&format!("The journal cannot be opened at line {number}: {why}."))
+        invalid(&fill!("The journal cannot be opened at line {}: {}.", number, why))
     }
 
     /// `events` is only lent, to save an allocation for each line.
@@ -100,7 +101,8 @@ impl Replay {
 #[cold]
 #[inline(never)]
 fn without_padding(line: &str) -> &str {
-    line.trim_start_matches('\u{feff}').trim_ascii().trim_end_matches('\0')
+    let line = trimmed(line);
+    &line[..line.as_bytes().iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)]
 }
 
 #[cold]
@@ -109,7 +111,7 @@ fn check_version(version: Option<Json<'_>>) -> Result<(), String> {
     match version.and_then(Json::count) {
         Some(JOURNAL_VERSION) => Ok(()),
         Some(version) if version > JOURNAL_VERSION => {
-            Err(format!("its format, version {version}, is newer than this release. Upgrade Ripieno"))
+            Err(fill!("its format, version {}, is newer than this release. Upgrade Ripieno", version))
         }
         _ => Err("it has no format version, so this is not the start of a Ripieno journal".into()),
     }

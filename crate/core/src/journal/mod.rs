@@ -141,7 +141,7 @@ impl State {
 
 fn write_line(events: &[Arc<Event>]) -> String {
     let mut line = match events[0].seq {
-        1 => format!(r#"{{"version":{JOURNAL_VERSION},"events":"#).into_bytes(),
+        1 => fill!(r#"{"version":{},"events":"#, JOURNAL_VERSION).into_bytes(),
         _ => br#"{"events":"#.into(),
     };
     write_json(&mut line, events);
@@ -150,7 +150,7 @@ fn write_line(events: &[Arc<Event>]) -> String {
 }
 
 fn misfit(number: u32, why: &str) -> Error {
-    invalid(&format!("Event {number} does not fit the journal: {why}."))
+    invalid(&fill!("Event {} does not fit the journal: {}.", number, why))
 }
 
 fn invalid(message: &str) -> Error {

@@ -37,7 +37,9 @@ impl Mailbox {
 
     pub fn remove(&mut self, seq: u32) -> Option<Letter> {
         let index = self.letters.iter().position(|(queued, _)| *queued == seq)?;
-        let (_, letter) = self.letters.remove(index)?;
+        // It is nearly always the first, and `remove` is 600 bytes of wasm.
+        (0..index).rev().for_each(|before| self.letters.swap(before, before + 1));
+        let (_, letter) = self.letters.pop_front()?;
         self.counts[letter.kind() as usize] -= 1;
         if self.letters.is_empty() {
             self.letters = VecDeque::new();

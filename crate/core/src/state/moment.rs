@@ -107,9 +107,9 @@ impl Moment<'_> {
 impl State {
     pub fn require(&self, target: &str) -> Result<usize, Error> {
         self.find(target).ok_or_else(|| {
-            Error::formatted(
+            Error::new(
                 ErrorCode::NotFound,
-                format_args!("Agent `{target}` was not found. Give its id or its full path."),
+                &fill!("Agent `{}` was not found. Give its id or its full path.", target),
             )
         })
     }
