@@ -34,6 +34,46 @@ fn a_bom_crlf_blank_lines_and_a_missing_last_line_end_change_nothing() {
     }
 }
 
+/// The events that `text` adds, whatever the spelling of their values.
+fn events_in(text: &str) -> Option<Value> {
+    let replay = load(text).ok().filter(|replay| replay.last_seq() > 0)?;
+    Some(serde_json::to_value(replay.events()).unwrap())
+}
+
+/// As a database's JSON column would give a line back: with its keys sorted, and spaces.
+fn reformatted(line: &str) -> Option<String> {
+    let mut value: Value = serde_json::from_str(line).ok()?;
+    value.sort_all_objects();
+    Some(format!("{value:#}").replace('\n', " "))
+}
+
+#[test]
+fn the_order_of_keys_and_the_space_between_them_change_nothing() {
+    let lines = sample::lines();
+    let sorted: Vec<String> = lines.iter().map(|line| reformatted(line).unwrap()).collect();
+    assert_eq!(events_in(&sorted.join("\n")).unwrap(), events_in(&lines.join("\n")).unwrap());
+}
+
+#[test]
+fn a_line_with_any_byte_changed_is_read_as_serde_json_reads_it() {
+    let line = concat!(
+        r#"{"events":[{"seq":1,"line":1,"time":0,"agent":"/root","type":"session_started","id":"s","seed":70},"#,
+        r#"{"seq":2,"line":1,"time":10,"agent":"/root","type":"items_added","items":[{"type":"user","text":"a\n","#,
+        r#""callId":null,"parts":[{"type":"text","text":"\u00e9"}],"failed":true,"#,
+        r#""opaque":{"provider":"p","value":[1.5,{}]}},{"type":"note","text":""}]}],"version":1}"#,
+    );
+    assert!(events_in(line).is_some());
+    for at in 0..line.len() {
+        for put in ["", " ", ",", ":", "{", "}", "[", "]", "\"", "\\", "0", "-", ".0", "null", "é"] {
+            for dropped in [0, 1] {
+                let changed = [&line[..at], put, &line[at + dropped..]].concat();
+                let expected = reformatted(&changed).and_then(|sorted| events_in(&sorted));
+                assert_eq!(events_in(&changed), expected, "{changed}");
+            }
+        }
+    }
+}
+
 #[test]
 fn a_last_line_torn_at_any_byte_is_dropped() {
     let lines = sample::lines();
