@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::{Failure, MAX_EVENT_BYTES};
 
 /// Takes an event's name and data.
@@ -49,16 +51,11 @@ impl Event {
     #[inline(never)]
     fn read<'b>(&mut self, mut bytes: &'b [u8], on_event: OnEvent<'_>) -> Result<&'b [u8], Box<Failure>> {
         loop {
-            let found = match &bytes[self.searched..] {
-                [] => return Ok(bytes),
-                [b'\n', ..] => Some(0),
-                unsearched => memchr::memchr2(b'\n', b'\r', unsearched),
-            };
-            let (start, end) = (self.line, found.map_or(bytes.len(), |found| self.searched + found));
+            let (start, end) = (self.line, line_end(bytes, self.searched));
             if end > MAX_EVENT_BYTES {
                 return Err(Failure::past_limit("16 MiB in one event"));
             }
-            if found.is_none() {
+            if end == bytes.len() {
                 self.searched = end;
                 return Ok(bytes);
             }
@@ -95,4 +92,21 @@ impl Event {
         self.joined.push(b'\n');
         self.joined.extend_from_slice(&bytes[line]);
     }
+}
+
+/// The first CR or LF from `at`, or else the end. `memchr2` is larger, and no faster on lines this short.
+#[inline(always)]
+fn line_end(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        let block = u8x16::from_array(*block);
+        let found = (block.simd_eq(u8x16::splat(b'\n')) | block.simd_eq(u8x16::splat(b'\r'))).to_bitmask();
+        if found != 0 {
+            return at + found.trailing_zeros() as usize;
+        }
+        at += 16;
+    }
+    while at < bytes.len() && !matches!(bytes[at], b'\n' | b'\r') {
+        at += 1;
+    }
+    at
 }
