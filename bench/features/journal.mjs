@@ -10,6 +10,7 @@ const CALLS = 10;
 /** The tool's output in each kind of journal. */
 const RECORDS = {
   small: "42",
+  "2 KB": 'const café = "naïve";\n  return 10;\n'.repeat(56),
   large: 'const café = "naïve";\n  return 10;\n'.repeat(1250),
 };
 const lookup = render("chat", { calls: [{ name: "lookup", arguments: {} }] });
@@ -43,9 +44,11 @@ async function recordApart(kind, megabytes) {
   return recorded;
 }
 
-async function restore(kind, megabytes) {
+/** The first restore in a process also loads the module, and has V8 compile what it runs. */
+async function restore(kind, megabytes, earlier = 0) {
   const { lines, lastSeq } = await recordApart(kind, megabytes);
   const options = { model: mockModel("chat", () => answer), limits: noLimits, store: memoryStore(lines) };
+  for (let count = 0; count < earlier; count++) await createSession(options);
   const before = await heldKiB();
   let session;
   const ms = await cpu(async () => {
@@ -72,6 +75,7 @@ function visit(recorded, count, seqOf) {
 const cases = {};
 for (const kind of Object.keys(RECORDS)) {
   cases[`Restore N MB of ${kind} records`] = [1, async (size) => (await restore(kind, size)).ms];
+  cases[`Restore N MB of ${kind} records, again`] = [1, async (size) => (await restore(kind, size, 1)).ms];
   cases[`Restore N MB of ${kind} records, MiB held`] = [1, async (size) => (await restore(kind, size)).MiB];
   cases[`journal() of N MB of ${kind} records`] = [
     1,
