@@ -22,7 +22,8 @@ export async function createSession(given: SessionOptions): Promise<Session> {
   const instance = await Instance.create();
   const stored = options.store ? await restore(instance, options.store) : -1;
   const restored = lastSeq(instance);
-  const [high = 0, low = 0] = crypto.getRandomValues(new Uint32Array(2));
+  // A restored session has its seed, and Node takes milliseconds to load `crypto`.
+  const [high = 0, low = 0] = restored ? [] : crypto.getRandomValues(new Uint32Array(2));
   instance.ask((wasm) => wasm.open(config, stored, high, low));
 
   const runtime = new Runtime(instance, options);

@@ -47,7 +47,7 @@ pub struct Lookup {
 impl Lookup {
     /// The number under `key`, or 0.
     pub fn get(&self, key: u64) -> usize {
-        if self.slots.is_empty() { 0 } else { self.slots[self.position(key)].1 }
+        self.slots.as_slice().get(self.position(key)).map_or(0, |slot| slot.1)
     }
 
     pub fn set(&mut self, key: u64, number: usize) {
@@ -64,9 +64,9 @@ impl Lookup {
     }
 
     fn position(&self, key: u64) -> usize {
-        let mask = self.slots.len() - 1;
+        let (slots, mask) = (self.slots.as_slice(), self.slots.len().wrapping_sub(1));
         let mut position = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize & mask;
-        while self.slots[position].1 != 0 && self.slots[position].0 != key {
+        while position < slots.len() && slots[position].1 != 0 && slots[position].0 != key {
             position = (position + 1) & mask;
         }
         position
@@ -88,7 +88,7 @@ impl Index {
 
     #[inline(never)]
     pub fn get_bytes(&self, name: &[u8]) -> Option<usize> {
-        self.entry(name).ok().map(|entry| self.entries[entry].1)
+        self.entry(name).ok().map(|entry| self.entries.as_slice()[entry].1)
     }
 
     #[inline(never)]
@@ -108,7 +108,7 @@ impl Index {
         let mut key = hash_from(FNV_START, name);
         loop {
             let entry = self.numbers.get(key).checked_sub(1).ok_or(key)?;
-            if same_bytes(self.entries[entry].0.as_bytes(), name) {
+            if same_bytes(self.entries.as_slice()[entry].0.as_bytes(), name) {
                 return Ok(entry);
             }
             key = key.wrapping_add(1);

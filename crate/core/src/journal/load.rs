@@ -4,7 +4,7 @@ use super::read::{Read, read_event};
 use super::{JOURNAL_VERSION, Replay, invalid};
 use crate::error::Error;
 use crate::json::{Json, JsonError, ObjectReader, walk_stored};
-use crate::strings::trimmed;
+use crate::strings::{split_before, trimmed};
 
 impl Replay {
     /// Adds one or more whole lines. Blank lines, a BOM and CRLF are ignored.
@@ -14,9 +14,8 @@ impl Replay {
     pub fn load(&mut self, mut lines: &str) -> Result<(), Error> {
         let mut events = Vec::new();
         while !lines.is_empty() {
-            let line;
-            (line, lines) =
-                lines.split_at(memchr::memchr(b'\n', lines.as_bytes()).map_or(lines.len(), |end| end + 1));
+            let (line, rest) = split_before(lines, b'\n');
+            lines = rest.get(1..).unwrap_or_default();
             self.lines_read += 1;
             self.load_line(line, &mut events).map_err(|why| self.cannot_open(&why))?;
         }
@@ -50,7 +49,7 @@ impl Replay {
     #[inline(always)]
     fn load_line(&mut self, line: &str, events: &mut Vec<Read>) -> Result<(), String> {
         let line = match line.as_bytes() {
-            [b'{', .., b'}', b'\n'] => &line[..line.len() - 1],
+            [b'{', .., b'}'] => line,
             _ => without_padding(line),
         };
         let mut object = ObjectReader::new(line);
@@ -63,7 +62,8 @@ impl Replay {
         if version.is_some() || self.events.is_empty() {
             check_version(version)?;
         }
-        for (event, index) in events.drain(..) {
+        events.reverse();
+        while let Some((event, index)) = events.pop() {
             self.push_at(event, index)?;
         }
         self.torn_line = None;

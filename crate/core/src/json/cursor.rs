@@ -74,7 +74,8 @@ impl<'a> Cursor<'a> {
         self.seek(key, true)
     }
 
-    /// A journal has a field for every 15 bytes, so the usual ones take no further call.
+    /// A journal has a field for every 15 bytes, so the usual ones take no further call, and no slice:
+    /// wasm returns those through memory.
     #[inline(never)]
     fn seek(&mut self, key: &str, takes: bool) -> Taken {
         if self.is_spent() {
@@ -88,36 +89,30 @@ impl<'a> Cursor<'a> {
         }
         self.start = start;
         let (mut end, mut taken) = (start, Taken::Other);
-        match bytes[start..] {
-            [b'n', b'u', b'l', b'l', ..] => (end, taken) = (start + 4, Taken::Nothing),
+        match byte(bytes, start) {
+            b'n' if matches!(bytes.get(start..start + 4), Some(b"null")) => {
+                (end, taken) = (start + 4, Taken::Nothing);
+            }
             _ if !takes => return Taken::Other,
-            [b'"', ..] => {
-                let last = skip_blocks(bytes, start + 1);
-                if byte(bytes, last) == b'"' {
-                    end = last + 1;
+            b'"' => {
+                end = skip_blocks(bytes, start + 1) + 1;
+                if byte(bytes, end - 1) != b'"' {
+                    return self.take_any();
                 }
             }
-            [b'0', b',' | b'}', ..] | [b'1'..=b'9', ..] => {
+            first @ b'0'..=b'9' => {
                 let mut count = 0_u64;
                 while let digit @ b'0'..=b'9' = byte(bytes, end) {
                     count = count.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
                     end += 1;
                 }
-                match end - start < 20 && !matches!(byte(bytes, end), b'.' | b'e' | b'E') {
-                    true => (self.count, taken) = (count, Taken::Count),
-                    false => end = start,
+                let most_digits = if first == b'0' { 1 } else { 19 };
+                if end - start > most_digits || matches!(byte(bytes, end), b'.' | b'e' | b'E') {
+                    return self.take_any();
                 }
+                (self.count, taken) = (count, Taken::Count);
             }
-            _ => {}
-        }
-        if end == start {
-            let has_codes;
-            (end, has_codes) = scan::value_end(self.text, start);
-            if end == FAILED {
-                taken = Taken::Nothing;
-            } else if has_codes {
-                taken = Taken::WithCodes;
-            }
+            _ => return self.take_any(),
         }
         self.end = end;
         match self.listed.is_none() && matches!(byte(bytes, end), b',' | b'}') {
@@ -125,6 +120,18 @@ impl<'a> Cursor<'a> {
             false => self.pass(end),
         }
         taken
+    }
+
+    #[inline(never)]
+    fn take_any(&mut self) -> Taken {
+        let (end, has_codes) = scan::value_end(self.text, self.start);
+        self.end = end;
+        self.pass(end);
+        match (end, has_codes) {
+            (FAILED, _) => Taken::Nothing,
+            (_, true) => Taken::WithCodes,
+            (_, false) => Taken::Other,
+        }
     }
 
     #[inline(never)]
@@ -152,7 +159,7 @@ impl<'a> Cursor<'a> {
     /// The value that has just been taken.
     #[inline(always)]
     pub fn value(&self) -> Json<'a> {
-        Json::scanned(&self.text[self.start..self.end])
+        Json::scanned(self.text.get(self.start..self.end).unwrap_or_default())
     }
 
     /// Like [`Json::word`] of that value.

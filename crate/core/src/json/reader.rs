@@ -72,13 +72,13 @@ impl<'a> ObjectReader<'a> {
     #[cold]
     #[inline(never)]
     pub fn reject(&mut self, key: &str, why: &str) {
-        self.note(&[key, "` ", why]);
+        self.note(key, "` ", why);
     }
 
     #[cold]
     #[inline(never)]
-    fn note(&mut self, problem: &[&str]) {
-        self.problem.get_or_insert_with(|| join(problem).into());
+    fn note(&mut self, key: &str, joint: &str, rest: &str) {
+        self.problem.get_or_insert_with(|| join(&[key, joint, rest]).into());
     }
 
     /// Notes that `key` is missing unless it is there to take.
@@ -131,11 +131,11 @@ impl<'a> ObjectReader<'a> {
         self.cursor.value()
     }
 
-    /// Takes a field that starts with one of the two bytes.
+    /// Takes a field whose value starts with `first`.
     #[inline(never)]
-    fn take_if(&mut self, key: &str, [one, other]: [u8; 2], otherwise: &str) -> Option<Json<'a>> {
+    fn take_if(&mut self, key: &str, first: u8, otherwise: &str) -> Option<Json<'a>> {
         let value = self.take(key)?;
-        if value.first() != one && value.first() != other {
+        if value.first() != first {
             self.reject(key, otherwise);
             return None;
         }
@@ -143,7 +143,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn string(&mut self, key: &str) -> Option<Cow<'a, str>> {
-        self.take_if(key, [b'"'; 2], NOT_A_STRING)?.string()
+        self.take_if(key, b'"', NOT_A_STRING)?.string()
     }
 
     pub fn name(&mut self, key: &str) -> Option<Name> {
@@ -166,8 +166,16 @@ impl<'a> ObjectReader<'a> {
         self.take(key).map(JsonValue::from)
     }
 
+    #[inline(never)]
     pub fn bool(&mut self, key: &str) -> Option<bool> {
-        self.take_if(key, *b"tf", "must be true or false")?.bool()
+        if self.cursor.take(key) == Taken::Nothing {
+            return None;
+        }
+        let first = self.cursor.byte(self.cursor.start);
+        if !matches!(first, b't' | b'f') {
+            self.reject(key, "must be true or false");
+        }
+        Some(first == b't')
     }
 
     pub fn flag(&mut self, key: &str) -> bool {
@@ -176,7 +184,7 @@ impl<'a> ObjectReader<'a> {
 
     /// Whether there is a function under `key`, which JavaScript sends as `true`.
     pub fn function(&mut self, key: &str) -> bool {
-        self.take_if(key, [b't'; 2], "must be a function").is_some()
+        self.take_if(key, b't', "must be a function").is_some()
     }
 
     /// Takes `key` only if it is `true`.
@@ -189,7 +197,7 @@ impl<'a> ObjectReader<'a> {
         match self.cursor.take(key) {
             Taken::Nothing => None,
             Taken::Count => Some(self.cursor.count),
-            Taken::WithCodes | Taken::Other => self.unusual_count(key),
+            Taken::WithCodes | Taken::Other => Some(self.unusual_count(key)),
         }
     }
 
@@ -199,7 +207,7 @@ impl<'a> ObjectReader<'a> {
         match self.cursor.take(key) {
             Taken::Count => return self.cursor.count,
             Taken::Nothing => self.reject_missing(key),
-            Taken::WithCodes | Taken::Other => return self.unusual_count(key).unwrap_or(0),
+            Taken::WithCodes | Taken::Other => return self.unusual_count(key),
         }
         0
     }
@@ -207,12 +215,12 @@ impl<'a> ObjectReader<'a> {
     /// Such as `1e3` or `2.0`.
     #[cold]
     #[inline(never)]
-    fn unusual_count(&mut self, key: &str) -> Option<u64> {
+    fn unusual_count(&mut self, key: &str) -> u64 {
         let whole = self.last_taken().number().filter(|number| *number >= 0.0 && *number == number.floor());
         if whole.is_none() {
             self.reject(key, "must be a whole number, 0 or more");
         }
-        whole.map(|number| number as u64)
+        whole.unwrap_or(0.0) as u64
     }
 
     pub fn word<T: Named>(&mut self, key: &str) -> Option<T> {
@@ -237,7 +245,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     pub fn list(&mut self, key: &str) -> Option<Vec<Json<'a>>> {
-        self.take_if(key, [b'['; 2], "must be a list").map(Json::elements)
+        self.take_if(key, b'[', "must be a list").map(Json::elements)
     }
 
     pub fn names(&mut self, key: &str) -> Option<Vec<Name>> {
@@ -326,7 +334,7 @@ impl<'a> ObjectReader<'a> {
     fn leave(&mut self, key: &str, inner: &mut ObjectReader<'a>) -> usize {
         inner.reject_rest();
         if let Some(problem) = &inner.problem {
-            self.note(&[key, ".", problem]);
+            self.note(key, ".", problem);
         }
         inner.cursor.object_end()
     }

@@ -27,7 +27,7 @@ pub struct Scan<'a, 'p> {
 }
 
 /// Where the value at `at` ends, and whether it has a `\u` escape.
-#[inline(never)]
+#[inline(always)]
 pub fn value_end(text: &str, at: usize) -> (usize, bool) {
     let mut scan = Scan::new(text, MAX_STORED_DEPTH, Table::EMPTY, &mut []);
     (scan.value(text.as_bytes(), at, Place::TOP), scan.last_code > 0)
