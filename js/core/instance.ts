@@ -9,10 +9,23 @@ type Exports = ReturnType<typeof instantiate>;
 type Output = Order | StoredEvent;
 
 const LOAD_BATCH_CHARS = 1 << 16;
+const HELD_LINES = 32;
 
 export function unwrap<T>(outcome: Outcome<T>): T {
   if (outcome.error) throw new RipienoError(outcome.error.code, outcome.error.message);
   return outcome.ok;
+}
+
+/** The only JavaScript that runs for each line of a journal, so it is kept apart and small. */
+function endOfBatch(lines: unknown[], start: number, before: number): number {
+  let end = start;
+  for (let chars = 0; chars < LOAD_BATCH_CHARS && end < lines.length; ) {
+    const line = lines[end++];
+    if (typeof line !== "string")
+      throw new RipienoError("invalid_journal", `line ${before + end} is not a string`);
+    chars += line.length + 1;
+  }
+  return end;
 }
 
 /**
@@ -97,28 +110,29 @@ export class Instance {
 
   /** Folds a journal in, and returns how many entries it had. */
   async load(lines: Iterable<string> | AsyncIterable<string>): Promise<number> {
-    let batch: string[] = [];
-    let [count, chars] = [0, 0];
-    const flush = (): void => {
-      // Adding the last line end afterwards would copy the whole batch again.
-      batch.push("");
-      const text = batch.join("\n");
-      this.ask((wasm) => wasm.load(text));
-      [batch, chars] = [[], 0];
-    };
+    if (Array.isArray(lines)) return this.#loadList(lines, 0);
+    const held: string[] = [];
+    let count = 0;
     const add = (line: string): void => {
-      if (typeof line !== "string")
-        throw new RipienoError("invalid_journal", `line ${count + 1} is not a string`);
-      count++;
-      batch.push(line[line.length - 1] === "\n" ? line.slice(0, -1) : line);
-      chars += line.length + 1;
-      if (chars > LOAD_BATCH_CHARS) flush();
+      if (held.push(line) === HELD_LINES) count = this.#loadList(held.splice(0), count);
     };
-    // `for await` would cost a plain list a microtask per line.
+    // `for await` would cost a plain generator a microtask per line.
     if (Symbol.asyncIterator in lines) for await (const line of lines) add(line);
-    else Array.from(lines, add);
-    flush();
-    return count;
+    else for (const line of lines) add(line);
+    return this.#loadList(held, count);
+  }
+
+  #loadList(lines: string[], before: number): number {
+    for (let start = 0, end = 0; start < lines.length; start = end) {
+      end = endOfBatch(lines, start, before);
+      // The last line end is joined on too: adding it afterwards would copy the batch again.
+      const batch = lines.slice(start, end).concat("");
+      let text = batch.join("\n");
+      // A line that brings its own end must still count as one.
+      if (text.includes("\n\n")) text = batch.map((line) => line.replace(/\n$/, "")).join("\n");
+      this.ask((wasm) => wasm.load(text));
+    }
+    return before + lines.length;
   }
 
   /** The journal's lines, up to the one that holds event `seq`, read a page at a time. */
