@@ -85,23 +85,29 @@ pub(crate) fn whole_number(digits: &str) -> Option<u64> {
     Some(number)
 }
 
-/// `a == b`, four bytes at a time. In wasm `memcmp` takes them one by one.
+/// `a == b`. In wasm `memcmp` takes bytes one by one.
 #[inline(always)]
 pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     #[inline(never)]
-    fn compare(mut a: &[u8], mut b: &[u8]) -> bool {
-        while let ([a0, a1, a2, a3, rest_a @ ..], [b0, b1, b2, b3, rest_b @ ..]) = (a, b) {
-            if u32::from_le_bytes([*a0, *a1, *a2, *a3]) != u32::from_le_bytes([*b0, *b1, *b2, *b3]) {
-                return false;
-            }
-            (a, b) = (rest_a, rest_b);
-        }
-        while let ([first_a, rest_a @ ..], [first_b, rest_b @ ..]) = (a, b)
-            && first_a == first_b
-        {
-            (a, b) = (rest_a, rest_b);
-        }
-        a.is_empty()
+    fn compare(a: &[u8], b: &[u8]) -> bool {
+        is_start_of(a, b)
     }
     a.len() == b.len() && compare(a, b)
+}
+
+/// `b.starts_with(a)`, four bytes at a time.
+#[inline(always)]
+pub(crate) fn is_start_of(mut a: &[u8], mut b: &[u8]) -> bool {
+    while let ([a0, a1, a2, a3, rest_a @ ..], [b0, b1, b2, b3, rest_b @ ..]) = (a, b) {
+        if u32::from_le_bytes([*a0, *a1, *a2, *a3]) != u32::from_le_bytes([*b0, *b1, *b2, *b3]) {
+            return false;
+        }
+        (a, b) = (rest_a, rest_b);
+    }
+    while let ([first_a, rest_a @ ..], [first_b, rest_b @ ..]) = (a, b)
+        && first_a == first_b
+    {
+        (a, b) = (rest_a, rest_b);
+    }
+    a.is_empty()
 }

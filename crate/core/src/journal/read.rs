@@ -25,7 +25,7 @@ pub(super) fn read_event(object: &mut ObjectReader<'_>, state: &State) -> Option
     let path = object.take_word("agent");
     let index = state.by_target.get_bytes(path.unwrap_or_default());
     let agent = match index {
-        Some(index) => state.agents[index].path.clone(),
+        Some(index) => state.agents.as_slice()[index].path.clone(),
         None => new_agent(object, path.is_some()),
     };
     let name = object.take_word("type").unwrap_or_default();
@@ -156,8 +156,9 @@ const KINDS: &[(&str, ReadKind)] = &[
 
 /// Getters for the fields that an event must have.
 impl ObjectReader<'_> {
+    #[inline(always)]
     fn index(&mut self, key: &str) -> u32 {
-        self.amount(key).try_into().unwrap_or(u32::MAX - 1)
+        self.amount(key).min(u64::from(u32::MAX - 1)) as u32
     }
 
     fn label(&mut self, key: &str) -> Name {
@@ -174,7 +175,12 @@ impl ObjectReader<'_> {
     }
 
     fn items(&mut self) -> Vec<Arc<Item>> {
-        self.need("items", |object, key| object.objects(key, read_item))
+        // Most lists are of one.
+        let mut items = Vec::with_capacity(1);
+        if !self.each("items", &mut |item| items.push(read_item(item))) {
+            self.require("items");
+        }
+        items
     }
 
     fn usage(&mut self) -> Usage {

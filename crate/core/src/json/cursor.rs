@@ -7,6 +7,7 @@ use std::num::NonZeroUsize;
 
 use super::Json;
 use super::scan::{self, FAILED, byte, skip_blocks, skip_space};
+use crate::strings::is_start_of;
 
 pub struct Cursor<'a> {
     pub text: &'a str,
@@ -188,10 +189,5 @@ impl<'a> Cursor<'a> {
 /// Whether `written` is a separator, `key` in quotes, and a colon.
 #[inline(always)]
 fn is_key(written: &[u8], key: &[u8]) -> bool {
-    let [b'{' | b',', b'"', name @ .., b'"', b':'] = written else { return false };
-    let mut at = 0;
-    while at < key.len() && byte(name, at) == key[at] {
-        at += 1;
-    }
-    at == key.len()
+    matches!(written, [b'{' | b',', b'"', name @ .., b'"', b':'] if is_start_of(key, name))
 }

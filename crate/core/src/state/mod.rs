@@ -121,7 +121,8 @@ impl State {
     /// Brings the counts that depend on `index` up to date, after any change to it.
     fn retally(&mut self, index: usize) {
         let shift = |count: &mut u32, old: bool, new: bool| *count = *count + u32::from(new) - u32::from(old);
-        let agent = &mut self.agents[index];
+        let agents = self.agents.as_mut_slice();
+        let agent = &mut agents[index];
         let new = agent.current_tally();
         let old = std::mem::replace(&mut agent.tally, new);
         agent.changed = self.seq;
@@ -130,11 +131,11 @@ impl State {
             self.tokens_in_flight.wrapping_add(new.tokens_in_flight).wrapping_sub(old.tokens_in_flight);
         let mut above = agent.parent;
         if let Some(parent) = above {
-            shift(&mut self.agents[parent].awaited_children, old.awaited, new.awaited);
+            shift(&mut agents[parent].awaited_children, old.awaited, new.awaited);
         }
         while let Some(ancestor) = above.filter(|_| old.active != new.active) {
-            shift(&mut self.agents[ancestor].active_descendants, old.active, new.active);
-            above = self.agents[ancestor].parent;
+            shift(&mut agents[ancestor].active_descendants, old.active, new.active);
+            above = agents[ancestor].parent;
         }
     }
 }
