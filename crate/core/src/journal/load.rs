@@ -4,6 +4,7 @@ use super::read::{Read, read_event};
 use super::{JOURNAL_VERSION, Replay, invalid};
 use crate::error::Error;
 use crate::json::{Json, JsonError, ObjectReader, walk_stored};
+use crate::state::ROOT;
 use crate::strings::{split_before, trimmed};
 
 impl Replay {
@@ -12,12 +13,12 @@ impl Replay {
     /// A line that a crash cut short is dropped. It was never confirmed, so nothing acted on it, and a
     /// later session carries on from the line before.
     pub fn load(&mut self, mut lines: &str) -> Result<(), Error> {
-        let mut events = Vec::new();
+        let (mut events, mut recent) = (Vec::new(), ROOT);
         while !lines.is_empty() {
             let (line, rest) = split_before(lines, b'\n');
             lines = rest.get(1..).unwrap_or_default();
             self.lines_read += 1;
-            self.load_line(line, &mut events).map_err(|why| self.cannot_open(&why))?;
+            self.load_line(line, &mut events, &mut recent).map_err(|why| self.cannot_open(&why))?;
         }
         Ok(())
     }
@@ -29,7 +30,7 @@ impl Replay {
             .map_err(|_| invalid("Expected a list of events."))?;
         for event in listed {
             let mut object = ObjectReader::new(event.source());
-            let read = read_event(&mut object, &self.state);
+            let read = read_event(&mut object, &self.state, &mut { ROOT });
             object.finish().map_err(|why| invalid(&fill!("An event is damaged: {}.", why)))?;
             if let Some((event, index)) = read.filter(|(event, _)| event.seq > self.last_seq()) {
                 self.push_at(event, index).map_err(|why| super::misfit(self.last_seq() + 1, why))?;
@@ -47,13 +48,17 @@ impl Replay {
 
     /// `events` is only lent, to save an allocation for each line.
     #[inline(always)]
-    fn load_line(&mut self, line: &str, events: &mut Vec<Read>) -> Result<(), String> {
+    fn load_line(&mut self, line: &str, events: &mut Vec<Read>, recent: &mut usize) -> Result<(), String> {
         let line = match line.as_bytes() {
             [b'{', .., b'}'] => line,
             _ => without_padding(line),
         };
         let mut object = ObjectReader::new(line);
-        object.each("events", &mut |event| events.extend(read_event(event, &self.state)));
+        object.each("events", &mut |event| {
+            if let Some(read) = read_event(event, &self.state, recent) {
+                events.push(read);
+            }
+        });
         let version = object.take("version");
         if !object.is_whole() || events.is_empty() {
             events.clear();

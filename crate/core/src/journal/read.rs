@@ -18,14 +18,18 @@ use crate::text::Text;
 /// An event, and its agent's place in the state if that was known when it was read.
 pub(super) type Read = (Arc<Event>, Option<usize>);
 
-/// Gives nothing for an event of an unknown type.
+/// Gives nothing for an event of an unknown type. `recent` is the agent of the one before, and most often
+/// of this one too.
 #[inline(always)]
-pub(super) fn read_event(object: &mut ObjectReader<'_>, state: &State) -> Option<Read> {
+pub(super) fn read_event(object: &mut ObjectReader<'_>, state: &State, recent: &mut usize) -> Option<Read> {
     let (seq, line, time) = (object.index("seq"), object.index("line"), object.amount("time"));
     let path = object.take_word("agent");
-    let index = state.by_target.get_bytes(path.unwrap_or_default());
+    let (agents, written) = (state.agents.as_slice(), path.unwrap_or_default());
+    let is_recent = same_bytes(agents[*recent].path.as_bytes(), written);
+    let index = if is_recent { Some(*recent) } else { state.by_target.get_bytes(written) };
+    *recent = index.unwrap_or(*recent);
     let agent = match index {
-        Some(index) => state.agents.as_slice()[index].path.clone(),
+        Some(index) => agents[index].path.clone(),
         None => new_agent(object, path.is_some()),
     };
     let name = object.take_word("type").unwrap_or_default();

@@ -6,7 +6,7 @@
 use std::num::NonZeroUsize;
 
 use super::Json;
-use super::scan::{self, FAILED, byte, skip_blocks, skip_space};
+use super::scan::{self, FAILED, byte, skip_plain, skip_space};
 use crate::strings::is_start_of;
 
 pub struct Cursor<'a> {
@@ -96,7 +96,7 @@ impl<'a> Cursor<'a> {
             }
             _ if !takes => return Taken::Other,
             b'"' => {
-                end = skip_blocks(bytes, start + 1) + 1;
+                end = skip_plain(bytes, start + 1) + 1;
                 if byte(bytes, end - 1) != b'"' {
                     return self.take_any();
                 }

@@ -115,9 +115,9 @@ impl<'a> ObjectReader<'a> {
         })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn take(&mut self, key: &str) -> Option<Json<'a>> {
-        (self.cursor.take(key) != Taken::Nothing).then(|| self.cursor.value())
+        if self.cursor.take(key) == Taken::Nothing { None } else { Some(self.last_taken()) }
     }
 
     /// A string as it is written, without its quotes. Empty for any other value.
@@ -127,6 +127,7 @@ impl<'a> ObjectReader<'a> {
     }
 
     /// What has just been taken.
+    #[inline(never)]
     pub fn last_taken(&self) -> Json<'a> {
         self.cursor.value()
     }

@@ -241,7 +241,7 @@ pub fn skip_plain(bytes: &[u8], at: usize) -> usize {
 
 /// Like `skip_plain`, 16 bytes at a time, but it may stop that far before the end.
 #[inline(always)]
-pub fn skip_blocks(bytes: &[u8], mut at: usize) -> usize {
+fn skip_blocks(bytes: &[u8], mut at: usize) -> usize {
     while let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         let block = u8x16::from_array(*block);
         let is = |byte| block.simd_eq(u8x16::splat(byte));

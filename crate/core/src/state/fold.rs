@@ -28,7 +28,7 @@ impl State {
     /// Like `apply`, for an existing agent whose place the caller knows.
     pub fn apply_to(&mut self, index: usize, event: &Event) -> Result<(), Misfit> {
         let before = std::mem::replace(&mut self.seq, event.seq);
-        // These four are most of any session. Apart, they are all that a host has to optimise.
+        // These five are most of any session. Apart, they are all that a host has to optimise.
         let changed = match &event.kind {
             EventKind::RequestStarted { profile, estimate, digest_bytes } => self.start_request(
                 index,
@@ -40,6 +40,7 @@ impl State {
             }
             EventKind::ToolStarted { call, .. } => self.agents[index].start_call(*call),
             EventKind::ToolFinished { call, item, .. } => self.finish_call(index, *call, item),
+            EventKind::StatusChanged { .. } => Ok(()),
             _ => self.change_with_status(index, event),
         };
         match changed {
@@ -138,8 +139,7 @@ impl State {
             EventKind::ToolState { .. }
             | EventKind::AgentSpawned(_)
             | EventKind::SpawnRefused { .. }
-            | EventKind::TaskFinished { .. }
-            | EventKind::StatusChanged { .. } => {}
+            | EventKind::TaskFinished { .. } => {}
             _ => return self.change_turn(index, event),
         }
         Ok(())

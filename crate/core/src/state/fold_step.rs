@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::State;
-use super::agent::{Agent, Attempt, Call, Stage, Turn};
+use super::agent::{Agent, Attempt, Call, Stage, Task, Turn};
 use super::fold::Misfit;
+use super::{State, Transcript};
 use crate::event::Purpose;
 use crate::item::{Item, ItemKind, Usage};
 
@@ -18,6 +18,37 @@ impl Turn {
 
     pub(super) fn open_call(&mut self, call: u32) -> Result<&mut Call, Misfit> {
         self.calls.get_mut(call as usize).filter(|call| call.output.is_none()).ok_or("that call is not open")
+    }
+
+    #[inline(never)]
+    fn open_calls_of(&mut self, response: &[Arc<Item>]) {
+        for item in response.iter().filter(|item| item.kind == ItemKind::ToolCall) {
+            self.calls.push(Call { item: item.clone(), stage: Stage::New, output: None });
+        }
+        self.open_calls = self.calls.len() as u32;
+        self.answered = self.calls.is_empty();
+        self.compacted = false;
+    }
+
+    /// Outputs join the transcript in call order, whatever order they came in.
+    #[inline(never)]
+    fn end_step(&mut self, transcript: &mut Transcript) {
+        for call in &std::mem::take(&mut self.calls) {
+            call.output.as_ref().inspect(|output| transcript.push(output));
+        }
+    }
+}
+
+impl Task {
+    /// A review that joins a task does not take the place of its answer.
+    #[inline(never)]
+    fn note_response(&mut self, purpose: Purpose, response: &[Arc<Item>]) {
+        self.has_work |= purpose == Purpose::Task;
+        if let Some(message) =
+            Item::message_in(response).filter(|_| purpose == Purpose::Task || !self.has_work)
+        {
+            self.last_message = Some(message);
+        }
     }
 }
 
@@ -88,35 +119,23 @@ impl State {
         turn.wait.take_if(|wait| wait.call == call);
         self.bytes += output.bytes();
         if turn.open_calls == 0 {
-            // Outputs join the transcript in call order, whatever order they came in.
-            for call in std::mem::take(&mut turn.calls) {
-                call.output.inspect(|output| agent.transcript.push(output));
-            }
+            turn.end_step(&mut agent.transcript);
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn take_response(&mut self, index: usize, items: &[Arc<Item>], usage: Usage) {
         self.add_items(index, items);
         let agent = &mut self.agents[index];
         agent.transcript.measured(usage);
         agent.responses += 1;
         let Some(turn) = &mut agent.turn else { return };
-        // A review that joins a task does not take the place of its answer.
-        agent.task.has_work |= turn.purpose == Purpose::Task;
-        if let Some(message) =
-            Item::message_in(items).filter(|_| turn.purpose == Purpose::Task || !agent.task.has_work)
-        {
-            agent.task.last_message = Some(message);
-        }
-        for item in items.iter().filter(|item| item.kind == ItemKind::ToolCall) {
-            turn.calls.push(Call { item: item.clone(), stage: Stage::New, output: None });
-        }
-        turn.open_calls = turn.calls.len() as u32;
-        turn.answered = turn.calls.is_empty();
-        turn.compacted = false;
+        agent.task.note_response(turn.purpose, items);
+        turn.open_calls_of(items);
     }
 
+    #[inline(never)]
     fn charge(&mut self, index: usize, usage: Usage) {
         self.agents[index].usage.add(usage);
         let mut next = Some(index);
