@@ -1,6 +1,16 @@
 import type { Usage } from "../generated/types.ts";
+import {
+  amount,
+  boolean,
+  type Check,
+  isObject,
+  listOf,
+  must,
+  objectOf,
+  reject,
+  string,
+} from "../shared/shape.ts";
 import type { ScriptedRequest } from "./request.ts";
-import { amount, boolean, type Check, isObject, listOf, must, objectOf, reject, string } from "./shape.ts";
 import { checkTemplates } from "./template.ts";
 
 /** A way for one attempt to go wrong. */

@@ -45,6 +45,23 @@ test("a transcript and a mailbox can be read at any event", async (t) => {
   await failure(() => past.transcript("/root/a", seq), "not_found", /\/root\/a/);
 });
 
+test("damage is reported at its line, however the lines are handed over", async (t) => {
+  const lines = [...(await recorded(t)).past.journal()];
+  // Enough blank lines to fill several batches.
+  const padded = [lines[0], ...Array(100).fill(" ".repeat(2000)), ...lines.slice(1)];
+  const ways = [
+    (all) => all,
+    (all) => all.map((line) => (typeof line === "string" ? `${line}\r\n` : line)),
+    (all) => all.values(),
+    (all) => ReadableStream.from(all),
+  ];
+  for (const way of ways) {
+    assert.deepEqual([...(await replay(way(padded))).journal()], lines);
+    await failure(() => replay(way(padded.with(102, "Not JSON"))), "invalid_journal", /at line 103:/);
+    await failure(() => replay(way(padded.with(102, null))), "invalid_journal", /line 103 is not a string/);
+  }
+});
+
 test("a wrong argument is an error that leaves the replay usable", async (t) => {
   const { past } = await recorded(t);
   for (const seq of [-1, 1.5, Number.NaN, "3", undefined, past.lastSeq + 1]) {

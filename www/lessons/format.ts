@@ -11,7 +11,7 @@ import {
   objectOf,
   reject,
   string,
-} from "../../js/testing/shape.ts";
+} from "../../js/shared/shape.ts";
 
 /** Picks one stored event: the `nth` (by default the first) that has all of the other fields. */
 export interface Trigger {
