@@ -88,7 +88,7 @@ export class Runtime implements Orders {
     const { deltas } = instance;
     this.#draining = true;
     if (deltas.length === 1) this.#listeners.emit(deltas.pop() as DeltaEvent);
-    else for (const delta of deltas.splice(0)) this.#listeners.emit(delta);
+    else deltas.splice(0).forEach(this.#listeners.emit, this.#listeners);
     this.#draining = false;
     if (instance.outputs.length > 0 || instance.crash) this.#drain();
   }

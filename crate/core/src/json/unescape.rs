@@ -21,7 +21,8 @@ impl Unescaper {
             let end = skip_plain(bytes, at);
             if end > at {
                 self.flush(out);
-                out.push_str(&escaped[at..end]);
+                let is_all = end - at == bytes.len();
+                out.push_str(if is_all { escaped } else { &escaped[at..end] });
             }
             at = if end < bytes.len() { end + self.push_escape(&bytes[end..], out) } else { end };
         }

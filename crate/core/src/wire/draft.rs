@@ -115,8 +115,8 @@ impl Draft {
 
     /// Adds a string's text to a block, or an object as a call's arguments.
     pub fn append(&mut self, at: usize, fragment: Json<'_>, on_delta: OnDelta<'_>) {
-        let block = &mut self.blocks[at];
-        if is_nothing(fragment) || (block.kind != Kind::Call && fragment.escaped().is_none()) {
+        let (block, escaped) = (&mut self.blocks.as_mut_slice()[at], fragment.escaped());
+        if is_nothing(fragment) || (block.kind != Kind::Call && escaped.is_none()) {
             return;
         }
         if std::mem::take(&mut block.is_provisional) {
@@ -125,11 +125,11 @@ impl Draft {
         }
         let start = block.text.len();
         block.seams = Seams { previous: block.seams.last, last: start };
-        match fragment.escaped() {
+        match escaped {
             Some(escaped) => block.unescaper.push(escaped, &mut block.text),
             None => block.text.push_str(fragment.source()),
         }
-        let added = &block.text[start..];
+        let added = block.text.get(start..).unwrap_or_default();
         self.output_bytes += added.len();
         block.kind.show(added, on_delta);
     }

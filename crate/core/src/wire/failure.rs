@@ -70,7 +70,7 @@ impl Failure {
     }
 
     /// Fails if `error`, a field of `event`, says anything.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(error: Json<'_>, event: &str) -> Result<(), Box<Failure>> {
         match error.source().as_bytes() {
             [b'{' | b'"', _, _, ..] => Err(Failure::in_stream(event)),

@@ -78,7 +78,7 @@ impl Event {
             }
             // Comments between events may go on for ever.
             if has_ended || (self.name.is_empty() && self.data.is_empty()) {
-                bytes = &bytes[end + 1..];
+                bytes = bytes.get(end + 1..).unwrap_or_default();
                 *self = Event::default();
             }
         }

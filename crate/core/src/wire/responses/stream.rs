@@ -64,7 +64,7 @@ impl Stream {
         let [kind, delta, error, failure, index, id, ..] = &values;
         Failure::check(*error, data)?;
         Failure::check(*failure, data)?;
-        let event = kind.escaped().map_or(name, str::as_bytes);
+        let event = if let [b'"', kind @ .., _] = kind.source().as_bytes() { kind } else { name };
         let Some((_, kind)) = DELTAS.iter().find(|(delta, _)| same_bytes(delta.as_bytes(), event)) else {
             return self.read_other(event, data, &values, draft, on_delta);
         };
