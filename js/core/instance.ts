@@ -43,8 +43,7 @@ export class Instance {
   /** Set by a trap, after which the instance's memory cannot be trusted. */
   crash: RipienoError | undefined;
   readonly wasm: Exports;
-  /** The response headers that the core reads. */
-  readonly headFields: string[];
+  #headFields: string[] | undefined;
 
   static async create(): Promise<Instance> {
     return new Instance(await load());
@@ -80,7 +79,12 @@ export class Instance {
         return true;
       },
     });
-    this.headFields = this.query("head_fields", 0);
+  }
+
+  /** The response headers that the core reads. */
+  get headFields(): string[] {
+    this.#headFields ??= this.query<string[]>("head_fields", 0);
+    return this.#headFields;
   }
 
   /** Notes that a call trapped, and returns the error that stands for it from now on. */

@@ -222,6 +222,7 @@ impl Trace {
 
 impl Submission {
     /// Reads `{op, id?, clientUserMessageId?, trace?}`.
+    #[inline(never)]
     pub fn from_json(json: &str) -> Result<Submission, Error> {
         read_input(json, |object| Submission {
             id: object.name("id"),
@@ -279,6 +280,7 @@ impl Op {
 
 impl RunRequest {
     /// Reads `{text | items, id?, output?, trace?}`.
+    #[inline(never)]
     pub fn from_json(json: &str) -> Result<RunRequest, Error> {
         read_input(json, |object| RunRequest {
             items: read_parts(object),
@@ -291,6 +293,7 @@ impl RunRequest {
 
 impl SpawnRequest {
     /// Reads `{message, key?, role?, output?, trace?}`.
+    #[inline(never)]
     pub fn from_json(json: &str) -> Result<SpawnRequest, Error> {
         read_input(json, |object| SpawnRequest {
             message: object.need("message", ObjectReader::text),

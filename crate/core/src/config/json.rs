@@ -67,6 +67,7 @@ fn read_model(object: &mut ObjectReader<'_>, in_browser: bool, asks: &mut bool) 
     model
 }
 
+#[inline(never)]
 fn read_prompts(object: &mut ObjectReader<'_>) -> Prompts {
     Prompts {
         root: object.name("root"),
@@ -78,6 +79,7 @@ fn read_prompts(object: &mut ObjectReader<'_>) -> Prompts {
     }
 }
 
+#[inline(never)]
 fn read_tool(name: &str, object: &mut ObjectReader<'_>) -> Tool {
     object.require("execute").function("execute");
     object.function("attach");
@@ -115,6 +117,7 @@ fn read_agent_tools(object: &mut ObjectReader<'_>) -> AgentTools {
     AgentTools::Only(tools)
 }
 
+#[inline(never)]
 fn read_message(object: &mut ObjectReader<'_>) -> Item {
     let role = object.require("role").choice("role", &["user", "assistant"]);
     let kind = if role == Some(1) { ItemKind::Answer } else { ItemKind::User };

@@ -60,6 +60,7 @@ impl Default for Limits {
 }
 
 impl Limits {
+    #[inline(never)]
     pub(crate) fn read(object: &mut ObjectReader<'_>) -> Limits {
         let mut limits = Limits::default();
         for (key, value) in [
@@ -99,6 +100,7 @@ impl Default for Retry {
 }
 
 impl Retry {
+    #[inline(never)]
     pub(crate) fn read(object: &mut ObjectReader<'_>) -> Retry {
         let default = Retry::default();
         Retry {

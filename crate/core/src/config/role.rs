@@ -24,6 +24,7 @@ impl ForkTurns {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn read(object: &mut ObjectReader<'_>, key: &str) -> Option<ForkTurns> {
         let value = object.take(key)?;
         let word = value.escaped().unwrap_or(value.source()).trim_ascii();
@@ -66,6 +67,7 @@ pub struct Role {
 }
 
 impl Role {
+    #[inline(never)]
     pub(crate) fn read(object: &mut ObjectReader<'_>) -> Role {
         Role {
             description: object.name("description"),
