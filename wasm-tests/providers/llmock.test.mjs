@@ -45,7 +45,9 @@ describe("llmock's verdict", { skip: install() }, () => {
   let server;
   let url;
   before(async () => {
-    server = spawn(`${venv}/bin/llmock`, ["serve", "--host", "127.0.0.1", "--port", "0"], {
+    // llmock counts a retry only if the stream before it was cut off, so it must still be sending when we hang up.
+    const pace = ["--stream-chunk-delay-ms", "25"];
+    server = spawn(`${venv}/bin/llmock`, ["serve", "--host", "127.0.0.1", "--port", "0", ...pace], {
       stdio: ["ignore", "ignore", "pipe"],
     });
     for await (const line of createInterface(server.stderr)) {
