@@ -226,7 +226,7 @@ impl Submission {
     pub fn from_json(json: &str) -> Result<Submission, Error> {
         read_input(json, |object| Submission {
             id: object.name("id"),
-            op: object.require("op").object("op", Op::read).unwrap_or(Op::Compact),
+            op: object.require("op").object("op", Op::read).unwrap_or(Op::UNREAD),
             client_user_message_id: object.name("clientUserMessageId"),
             trace: Trace::read(object),
         })
@@ -234,6 +234,9 @@ impl Submission {
 }
 
 impl Op {
+    /// Stands in for an op that could not be read. The reader has noted why, so it is never submitted.
+    const UNREAD: Op = Op::Compact;
+
     fn read(op: &mut ObjectReader<'_>) -> Op {
         const TYPES: [&str; 9] = [
             "user_input",
@@ -268,11 +271,11 @@ impl Op {
             Some("review") => Op::Review { text: op.text("text") },
             Some("thread_rollback") => Op::ThreadRollback { num_turns: op.amount("numTurns") },
             Some("shutdown") => Op::Shutdown,
-            Some(_) => Op::Compact,
-            None => {
+            Some("compact") => Op::Compact,
+            _ => {
                 // The wrong type is the problem to report, not the fields that go with it.
                 op.take_rest();
-                Op::Compact
+                Op::UNREAD
             }
         }
     }
