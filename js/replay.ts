@@ -1,5 +1,5 @@
-import { toJson } from "./core/config.ts";
 import { Instance } from "./core/instance.ts";
+import { toJson } from "./core/json.ts";
 import { StateCache } from "./core/state-cache.ts";
 import { RipienoError } from "./error.ts";
 import type { Item, QueuedMail, RecordedRequest, SessionState, StoredEvent } from "./generated/types.ts";

@@ -24,9 +24,9 @@ export async function createSession(given: SessionOptions): Promise<Session> {
   const restored = lastSeq(instance);
   // A restored session has its seed, and Node takes milliseconds to load `crypto`.
   const [high = 0, low = 0] = restored ? [] : crypto.getRandomValues(new Uint32Array(2));
-  instance.ask((wasm) => wasm.open(config, stored, high, low));
+  const maxSessionBytes = instance.ask<number>((wasm) => wasm.open(config, stored, high, low));
 
-  const runtime = new Runtime(instance, options);
+  const runtime = new Runtime(instance, options, maxSessionBytes);
   runtime.emitted = restored;
   const session = sessionOn(runtime);
   const log: ToolLog = {

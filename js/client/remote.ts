@@ -1,6 +1,6 @@
 import { disposable, refuseIfAborted, validated } from "../core/calls.ts";
-import { toJson } from "../core/config.ts";
 import { eventFeed } from "../core/event-feed.ts";
+import { toJson } from "../core/json.ts";
 import { RipienoError } from "../error.ts";
 import type { Answer, Receipt, RunInfo, SessionState } from "../generated/types.ts";
 import { isStandard, type JsonSchema, type Schema, toJsonSchema } from "../schema.ts";

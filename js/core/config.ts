@@ -1,7 +1,8 @@
-import { describe, RipienoError } from "../error.ts";
+import { RipienoError } from "../error.ts";
 import type { ModelOptions, SessionOptions } from "../options.ts";
 import { isStandard, toJsonSchema } from "../schema.ts";
 import type { Tool } from "../tool.ts";
+import { toJson } from "./json.ts";
 
 // The core checks every option. This only puts them into JSON, where a function becomes `true`.
 
@@ -67,17 +68,4 @@ export function configJson(options: SessionOptions): string {
       return value > 0 ? Number.MAX_SAFE_INTEGER : `${value}`;
     return value;
   });
-}
-
-export function toJson(
-  value: unknown,
-  code: RipienoError["code"],
-  replacer?: (key: string, value: unknown) => unknown,
-): string {
-  try {
-    // A function or `undefined` has no JSON, and the core says so of the empty text.
-    return JSON.stringify(value, replacer) ?? "";
-  } catch (cause) {
-    throw new RipienoError(code, `Only JSON values can be passed: ${describe(cause)}`, { cause });
-  }
 }

@@ -6,6 +6,7 @@ import type { SessionOptions } from "../options.ts";
 export interface Orders {
   readonly instance: Instance;
   readonly options: SessionOptions;
+  readonly maxSessionBytes: number;
   /** How to cancel each operation in flight. */
   readonly cancels: Map<number, { abort(): void }>;
   /** Tells the core how operation `id` goes. The core drops word of one that it has cancelled. */

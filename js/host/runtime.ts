@@ -1,5 +1,5 @@
-import { toJson } from "../core/config.ts";
 import { type Instance, unwrap } from "../core/instance.ts";
+import { contentJson } from "../core/json.ts";
 import { type Listener, Listeners } from "../core/listeners.ts";
 import { DONE, FAILED, type Order, type Outcome, type Signal } from "../core/messages.ts";
 import { describe, RipienoError } from "../error.ts";
@@ -19,6 +19,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export class Runtime implements Orders {
   readonly instance: Instance;
   readonly options: SessionOptions;
+  readonly maxSessionBytes: number;
   readonly cancels: Map<number, { abort(): void }> = new Map();
   /** The Standard Schema of each agent's output, which only its own library can check in full. */
   readonly outputSchemas: Map<string, StandardSchema> = new Map();
@@ -33,9 +34,10 @@ export class Runtime implements Orders {
   #timer: ReturnType<typeof setTimeout> | undefined;
   #storeFailure: RipienoError | undefined;
 
-  constructor(instance: Instance, options: SessionOptions) {
+  constructor(instance: Instance, options: SessionOptions, maxSessionBytes: number) {
     this.instance = instance;
     this.options = options;
+    this.maxSessionBytes = maxSessionBytes;
   }
 
   get failure(): RipienoError | undefined {
@@ -58,7 +60,7 @@ export class Runtime implements Orders {
   }
 
   async command<T>(verb: string, agent: string, input: unknown = {}): Promise<T> {
-    const json = toJson(input, "invalid_input");
+    const json = contentJson(input, verb.startsWith("tool_state:") ? Infinity : this.maxSessionBytes);
     const id = ++this.#lastCommand;
     const outcome = new Promise<Outcome<unknown>>((resolve) => this.#replies.set(id, resolve));
     this.#enter((wasm) => wasm.command(id, verb, String(agent), json));

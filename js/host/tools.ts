@@ -1,3 +1,4 @@
+import { contentJson } from "../core/json.ts";
 import { DONE, OTHER, type ToolOrder } from "../core/messages.ts";
 import { describe } from "../error.ts";
 import { isStandard, validate } from "../schema.ts";
@@ -35,9 +36,10 @@ export async function runTool(orders: Orders, order: ToolOrder): Promise<void> {
   }
 
   const output = await tool.execute(args, context);
-  if (output instanceof ToolContent) return orders.settle(id, OTHER, JSON.stringify({ items: output.parts }));
   // The core cuts at `maxBytes`. This only spares its memory what it would drop.
-  orders.settle(id, DONE, asText(output).slice(0, order.maxBytes + 2));
+  const maxChars = order.maxBytes + 2;
+  if (!(output instanceof ToolContent)) return orders.settle(id, DONE, asText(output).slice(0, maxChars));
+  orders.settle(id, OTHER, contentJson({ items: output.parts }, orders.maxSessionBytes, maxChars));
 }
 
 function asText(output: unknown): string {

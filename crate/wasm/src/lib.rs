@@ -49,7 +49,7 @@ pub fn extend(events: &str) -> String {
     outbox::outcome(&with_replay(|replay| replay.extend(events)))
 }
 
-/// Opens the session on what has been loaded. `stored` is negative if there is no store.
+/// Opens the session on what has been loaded, and gives its `maxSessionBytes`. `stored` is negative if there is no store.
 #[wasm_bindgen]
 pub fn open(config: &str, stored: f64, random_high: u32, random_low: u32) -> String {
     let opened = Config::from_json(config).and_then(|(mut config, admits)| {
@@ -57,6 +57,7 @@ pub fn open(config: &str, stored: f64, random_high: u32, random_low: u32) -> Str
         let random = (u64::from(random_high) << 32) | u64::from(random_low);
         let host =
             host::JsHost { admits, random, max_tool_output_bytes: config.limits.max_tool_output_bytes };
+        let max_session_bytes = config.limits.max_session_bytes;
         let (session, future) = Session::open(
             config,
             host,
@@ -67,7 +68,7 @@ pub fn open(config: &str, stored: f64, random_high: u32, random_low: u32) -> Str
         let mut future = Box::pin(future);
         executor::add(Box::pin(poll_fn(move |context| future.poll_unpin(context).map(|()| outbox::ended()))));
         executor::run();
-        Ok(())
+        Ok(max_session_bytes)
     });
     outbox::outcome(&opened)
 }

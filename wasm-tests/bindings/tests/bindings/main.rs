@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use wasm_bindgen_test::wasm_bindgen_test;
 
 fn started(options: Value) -> Heard {
-    assert_eq!(open(options, NO_STORE), json!({ "ok": null }));
+    assert_eq!(open(options, NO_STORE), json!({ "ok": 32_000_000 }));
     run()
 }
 
