@@ -35,18 +35,23 @@ const features = [
   "sign-ext",
 ];
 
+/** A hash of a compiled module and of all the code that goes on to work on it. */
+function fingerprint(input) {
+  const xtask = join(root, "crate/xtask/src");
+  const tools = readdirSync(xtask).map((file) => join(xtask, file));
+  const hash = createHash("sha256");
+  for (const file of [input, new URL(import.meta.url), new URL("glue.mjs", import.meta.url), ...tools])
+    hash.update(readFileSync(file));
+  return hash.digest("hex");
+}
+
 /** `release` adds wasm-opt; `names` keeps function names for profilers and stack traces. */
 export async function buildWasm(name, { release, names }) {
   const input = await compile(modules[name]);
   const output = join(dist, "wasm", `${name}.wasm`);
   const folder = glueFolder(name);
   const stampPath = join(folder, "stamp");
-  const source = createHash("sha256")
-    .update(readFileSync(input))
-    .update(readFileSync(new URL(import.meta.url)))
-    .update(readFileSync(new URL("glue.mjs", import.meta.url)))
-    .update(readFileSync(join(root, "crate/xtask/src/main.rs")))
-    .digest("hex");
+  const source = fingerprint(input);
   const stamp = (optimised) => JSON.stringify({ source, names, optimised });
   const previous = existsSync(stampPath) && existsSync(output) && readFileSync(stampPath, "utf8");
   if (previous === stamp(true) || previous === stamp(release)) return;
