@@ -31,7 +31,8 @@ export async function createSession(given: SessionOptions): Promise<Session> {
   const session = sessionOn(runtime);
   const log: ToolLog = {
     read: (name) => instance.query("tool_state", lastSeq(instance), String(name)),
-    write: (name, data, agent = ROOT) => runtime.command(`tool_state:${name}`, agent, data ?? null),
+    // A tool's state does not count toward `maxSessionBytes`.
+    write: (name, data, agent = ROOT) => runtime.command(`tool_state:${name}`, agent, data ?? null, Infinity),
     get closed() {
       return runtime.ended;
     },

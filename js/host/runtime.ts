@@ -59,8 +59,13 @@ export class Runtime implements Orders {
     this.emitted = Math.max(this.emitted, skipped);
   }
 
-  async command<T>(verb: string, agent: string, input: unknown = {}): Promise<T> {
-    const json = contentJson(input, verb.startsWith("tool_state:") ? Infinity : this.maxSessionBytes);
+  async command<T>(
+    verb: string,
+    agent: string,
+    input: unknown = {},
+    maxBytes: number = this.maxSessionBytes,
+  ): Promise<T> {
+    const json = contentJson(input, maxBytes);
     const id = ++this.#lastCommand;
     const outcome = new Promise<Outcome<unknown>>((resolve) => this.#replies.set(id, resolve));
     this.#enter((wasm) => wasm.command(id, verb, String(agent), json));
