@@ -2,6 +2,7 @@
 
 use crate::json::JsonError;
 use crate::name::Name;
+use crate::strings::hex_digit;
 use crate::text::Text;
 
 /// Puts the pieces in place of the template's `{}`. Other braces stand for themselves.
@@ -66,7 +67,7 @@ pieces! {
 pub(crate) fn hex(number: u64, digits: u32) -> String {
     let mut text = String::new();
     for place in (0..digits).rev() {
-        text.push(char::from(b"0123456789abcdef"[(number >> (4 * place)) as usize & 15] & 0x7F));
+        text.push(char::from(hex_digit((number >> (4 * place)) as u8)));
     }
     text
 }

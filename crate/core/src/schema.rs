@@ -92,7 +92,6 @@ impl<'a> Checker<'a> {
             }
             "const" => equal(rule, value, 0),
             "enum" => rule.elements().into_iter().any(|allowed| equal(allowed, value, 0)),
-
             "pattern" => match (self.matches, rule.string(), value.string()) {
                 (Some(matches), Some(pattern), Some(text)) => matches(&pattern, &text),
                 _ => true,
@@ -165,7 +164,6 @@ impl<'a> Checker<'a> {
 /// One step of a JSON Pointer in a URI's fragment, decoded.
 fn pointer_key(step: &str) -> String {
     let (mut key, mut rest) = (Vec::new(), step.as_bytes());
-
     loop {
         let byte;
         (byte, rest) = match rest {

@@ -70,6 +70,13 @@ pub(crate) fn trimmed(mut text: &str) -> &str {
     text.trim_ascii()
 }
 
+/// The hexadecimal digit for the low four bits of `value`.
+#[inline(always)]
+pub(crate) fn hex_digit(value: u8) -> u8 {
+    let low = value & 15;
+    low + if low < 10 { b'0' } else { b'a' - 10 }
+}
+
 /// The value of a hexadecimal digit.
 pub(crate) fn hex_value(digit: u8) -> u8 {
     (digit & 15) + if digit.is_ascii_digit() { 0 } else { 9 }

@@ -63,35 +63,31 @@ impl JsHost {
     }
 }
 
-#[inline(never)]
-fn fetch(request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
-    let HttpRequest { url, headers, body, attempt } = request;
-    let mut operation = Operation::open(Task::Fetch { body: Cell::new(Some(Box::new(body))), sink });
-    let fields: [(&str, &dyn Json); 7] = [
-        ("endpoint", &attempt.endpoint),
-        ("url", &url),
-        ("headers", &headers),
-        ("agent", &attempt.agent),
-        ("step", &attempt.step),
-        ("attempt", &attempt.number),
-        ("compaction", &attempt.compaction),
-    ];
-    outbox::order("fetch", operation.id, &fields);
-    poll_fn(move |context| {
-        let (signal, payload) = ready!(operation.poll(context));
-        operation.is_over = matches!(signal, Signal::Done | Signal::Failed);
-        Poll::Ready(match signal {
-            Signal::ReadEnough => Some(HttpEvent::Chunk(Vec::new())),
-            Signal::Other => Some(HttpEvent::Head(read_head(&payload))),
-            Signal::Failed => Some(HttpEvent::Failed(payload)),
-            Signal::Done => None,
-        })
-    })
-}
-
 impl Host for JsHost {
+    #[inline(never)]
     fn fetch(&self, request: HttpRequest, sink: ChunkSink) -> impl Stream<Item = HttpEvent> {
-        fetch(request, sink)
+        let HttpRequest { url, headers, body, attempt } = request;
+        let mut operation = Operation::open(Task::Fetch { body: Cell::new(Some(Box::new(body))), sink });
+        let fields: [(&str, &dyn Json); 7] = [
+            ("endpoint", &attempt.endpoint),
+            ("url", &url),
+            ("headers", &headers),
+            ("agent", &attempt.agent),
+            ("step", &attempt.step),
+            ("attempt", &attempt.number),
+            ("compaction", &attempt.compaction),
+        ];
+        outbox::order("fetch", operation.id, &fields);
+        poll_fn(move |context| {
+            let (signal, payload) = ready!(operation.poll(context));
+            operation.is_over = matches!(signal, Signal::Done | Signal::Failed);
+            Poll::Ready(match signal {
+                Signal::ReadEnough => Some(HttpEvent::Chunk(Vec::new())),
+                Signal::Other => Some(HttpEvent::Head(read_head(&payload))),
+                Signal::Failed => Some(HttpEvent::Failed(payload)),
+                Signal::Done => None,
+            })
+        })
     }
 
     async fn tool(&self, call: &ToolCall) -> Result<Vec<Part>, String> {

@@ -49,7 +49,8 @@ pub fn extend(events: &str) -> String {
     outbox::outcome(&with_replay(|replay| replay.extend(events)))
 }
 
-/// Opens the session on what has been loaded, and gives its `maxSessionBytes`. `stored` is negative if there is no store.
+/// Opens the session on what has been loaded, and gives its `maxSessionBytes`. `stored` is negative if
+/// there is no store.
 #[wasm_bindgen]
 pub fn open(config: &str, stored: f64, random_high: u32, random_low: u32) -> String {
     let opened = Config::from_json(config).and_then(|(mut config, admits)| {

@@ -71,7 +71,6 @@ impl Engine {
     /// Queues a command for the agent with that path or id.
     pub fn enqueue(&mut self, target: &str, mut command: Command, replier: Replier) {
         let found = self.state().require(target);
-        let mut replier = Some(replier);
         let ending = match &command {
             Command::Close | Command::Suspend => Some(Reply::Done),
             Command::Submit(Submission { op: Op::Shutdown, id, .. }) if matches!(found, Ok(ROOT)) => {
@@ -81,9 +80,13 @@ impl Engine {
             }
             _ => None,
         };
-        if let Some((reply, replier)) = ending.and_then(|reply| Some((reply, replier.take()?))) {
-            self.reply_once_finished(replier, reply);
-        }
+        let replier = match ending {
+            Some(reply) => {
+                self.reply_once_finished(replier, reply);
+                None
+            }
+            None => Some(replier),
+        };
         match self.ended.clone().map_or(found, Err) {
             Ok(agent) => {
                 let request = Box::new(Request { agent, command, order: self.commands_sent, replier });

@@ -33,7 +33,7 @@ impl Replay {
             let read = read_event(&mut object, &self.state, &mut { ROOT });
             object.finish().map_err(|why| invalid(&fill!("An event is damaged: {}.", why)))?;
             if let Some((event, index)) = read.filter(|(event, _)| event.seq > self.last_seq()) {
-                self.push_at(event, index).map_err(|why| super::misfit(self.last_seq() + 1, why))?;
+                self.push_at(event, index).map_err(|why| self.misfit(why))?;
             }
         }
         Ok(())
@@ -64,15 +64,19 @@ impl Replay {
             events.clear();
             return self.take_unreadable(line, version, object.finish());
         }
-        if version.is_some() || self.events.is_empty() {
-            check_version(version)?;
-        }
+        self.check_line_version(version)?;
         events.reverse();
         while let Some((event, index)) = events.pop() {
             self.push_at(event, index)?;
         }
         self.torn_line = None;
         Ok(())
+    }
+
+    /// The first line must give the format's version, and any other may.
+    #[inline(always)]
+    fn check_line_version(&self, version: Option<Json<'_>>) -> Result<(), String> {
+        if version.is_some() || self.events.is_empty() { check_version(version) } else { Ok(()) }
     }
 
     /// Passes over a line that is blank, or that may be the start of one. Of any other, says what is wrong.
@@ -85,9 +89,7 @@ impl Replay {
         fields: Result<(), String>,
     ) -> Result<(), String> {
         let Err(fault) = walk_stored(line, &mut |_, _| {}) else {
-            if version.is_some() || self.events.is_empty() {
-                check_version(version)?;
-            }
+            self.check_line_version(version)?;
             return fields.and(Err("it has no events".into()));
         };
         let opening = if self.events.is_empty() { r#"{"version":"# } else { "{" };

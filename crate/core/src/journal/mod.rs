@@ -39,7 +39,11 @@ pub struct Replay {
 impl Replay {
     /// Adds the next event, if it can follow the ones before it.
     pub fn push(&mut self, event: Event) -> Result<(), Error> {
-        self.push_at(Arc::new(event), None).map_err(|why| misfit(self.last_seq() + 1, why))
+        self.push_at(Arc::new(event), None).map_err(|why| self.misfit(why))
+    }
+
+    fn misfit(&self, why: &str) -> Error {
+        invalid(&fill!("Event {} does not fit the journal: {}.", self.last_seq() + 1, why))
     }
 
     /// `index` is the agent's place, if the caller knows it.
@@ -147,10 +151,6 @@ fn write_line(events: &[Arc<Event>]) -> String {
     write_json(&mut line, events);
     line.push(b'}');
     into_string(line)
-}
-
-fn misfit(number: u32, why: &str) -> Error {
-    invalid(&fill!("Event {} does not fit the journal: {}.", number, why))
 }
 
 fn invalid(message: &str) -> Error {

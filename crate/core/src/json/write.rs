@@ -6,6 +6,7 @@ use std::fmt;
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 use super::scan::skip_plain;
+use crate::strings::hex_digit;
 
 /// Appends one of this crate's types, or plain data made of them, to `out` as JSON. `serde_json` gives the
 /// same text for several times the code. Floats and tuple variants, which no type here has, become `null`.
@@ -42,7 +43,6 @@ fn put(out: &mut Vec<u8>, bytes: &[u8]) {
 
 #[inline(never)]
 fn string(out: &mut Vec<u8>, text: &str) {
-    let hex = |digit: u8| digit + if digit < 10 { b'0' } else { b'a' - 10 };
     let (bytes, mut at) = (text.as_bytes(), 0);
     out.push(b'"');
     loop {
@@ -54,7 +54,7 @@ fn string(out: &mut Vec<u8>, text: &str) {
             b'\n' => out.push(b'n'),
             b'\r' => out.push(b'r'),
             b'\t' => out.push(b't'),
-            0..0x20 => put(out, &[b'u', b'0', b'0', hex(byte >> 4), hex(byte & 15)]),
+            0..0x20 => put(out, &[b'u', b'0', b'0', hex_digit(byte >> 4), hex_digit(byte)]),
             _ => out.push(byte),
         }
         at = end + 1;
